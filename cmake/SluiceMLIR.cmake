@@ -1,0 +1,84 @@
+# Finds MLIR and defines how targets that use it are built. Its headers reach
+# only those targets, so the runtime cannot come to depend on LLVM by accident.
+
+find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+if(NOT LLVM_VERSION_MAJOR EQUAL 22)
+  message(FATAL_ERROR "Sluice needs MLIR 22, but MLIR_DIR (${MLIR_DIR}) holds "
+    "version ${LLVM_PACKAGE_VERSION}.")
+endif()
+if(NOT TARGET MLIR OR NOT TARGET LLVM)
+  message(FATAL_ERROR "Sluice links the shared MLIR and LLVM libraries. Build "
+    "LLVM with -DLLVM_LINK_LLVM_DYLIB=ON.")
+endif()
+
+list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
+include(TableGen)
+include(AddLLVM)
+include(AddMLIR)
+
+# Everything that TableGen generates.
+add_custom_target(sluice-headers)
+
+add_library(SluiceMLIR INTERFACE)
+target_include_directories(SluiceMLIR SYSTEM INTERFACE
+  ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${PROJECT_BINARY_DIR}/include)
+target_compile_options(SluiceMLIR INTERFACE -fno-exceptions
+  $<$<NOT:$<BOOL:${LLVM_ENABLE_RTTI}>>:-fno-rtti>)
+target_link_libraries(SluiceMLIR INTERFACE MLIR LLVM)
+
+# Parsing MLIR's dialect headers is most of the time that a file takes.
+add_library(SluicePCH OBJECT ${PROJECT_SOURCE_DIR}/cmake/Precompiled.cpp)
+target_link_libraries(SluicePCH PRIVATE SluiceMLIR)
+target_precompile_headers(SluicePCH PRIVATE
+  <mlir/Dialect/Arith/IR/Arith.h>
+  <mlir/Dialect/ControlFlow/IR/ControlFlowOps.h>
+  <mlir/Dialect/Func/IR/FuncOps.h>
+  <mlir/Dialect/GPU/IR/GPUDialect.h>
+  <mlir/Dialect/LLVMIR/LLVMDialect.h>
+  <mlir/Dialect/Linalg/IR/Linalg.h>
+  <mlir/Dialect/Math/IR/Math.h>
+  <mlir/Dialect/MemRef/IR/MemRef.h>
+  <mlir/Dialect/SCF/IR/SCF.h>
+  <mlir/Dialect/Tensor/IR/Tensor.h>
+  <mlir/Dialect/Vector/IR/VectorOps.h>
+  <mlir/Pass/Pass.h>
+  <mlir/Pass/PassManager.h>
+  <mlir/Transforms/DialectConversion.h>)
+
+function(sluice_use_mlir name)
+  target_link_libraries(${name} PUBLIC SluiceMLIR)
+  target_precompile_headers(${name} REUSE_FROM SluicePCH)
+  add_dependencies(${name} sluice-headers)
+endfunction()
+
+# add_sluice_mlir_library(<name> <source>... [LINK_LIBS <library>...])
+function(add_sluice_mlir_library name)
+  add_sluice_library(${name} ${ARGN})
+  sluice_use_mlir(${name})
+endfunction()
+
+# add_sluice_tool(<name> <source>... [LINK_LIBS <library>...])
+function(add_sluice_tool name)
+  cmake_parse_arguments(ARG "" "" "LINK_LIBS" ${ARGN})
+  add_executable(${name} ${ARG_UNPARSED_ARGUMENTS})
+  # Compiled like a library, or the precompiled header would not match.
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_compile_options(${name} PRIVATE ${CMAKE_CXX_COMPILE_OPTIONS_PIC})
+  target_link_libraries(${name} PRIVATE ${ARG_LINK_LIBS})
+  sluice_use_mlir(${name})
+endfunction()
+
+# sluice_tablegen(<file.td> <output> "<flags>" [<output> "<flags>"]...)
+function(sluice_tablegen definitions)
+  set(LLVM_TARGET_DEFINITIONS ${definitions})
+  while(ARGN)
+    list(POP_FRONT ARGN output flags)
+    separate_arguments(flags)
+    mlir_tablegen(${output} ${flags} EXTRA_INCLUDES ${MLIR_INCLUDE_DIRS})
+  endwhile()
+  file(RELATIVE_PATH target ${PROJECT_SOURCE_DIR}
+    ${CMAKE_CURRENT_SOURCE_DIR}/${definitions})
+  string(MAKE_C_IDENTIFIER ${target} target)
+  add_custom_target(${target} DEPENDS ${TABLEGEN_OUTPUT})
+  add_dependencies(sluice-headers ${target})
+endfunction()

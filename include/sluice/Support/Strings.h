@@ -1,0 +1,32 @@
+//===- Strings.h - Locale-independent text helpers ------------------------===//
+
+#ifndef SLUICE_SUPPORT_STRINGS_H
+#define SLUICE_SUPPORT_STRINGS_H
+
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace sluice {
+
+/// Drops outer white space and lowers ASCII letters: the spelling in which
+/// names typed by users are compared.
+std::string normalizeName(std::string_view text);
+
+/// Joins strings and integers into one string.
+template <typename... Parts>
+std::string concat(const Parts &...parts) {
+  std::string text;
+  auto append = [&]<typename Part>(const Part &part) {
+    if constexpr (std::is_integral_v<Part> && !std::is_same_v<Part, char>)
+      text += std::to_string(part);
+    else
+      text += part;
+  };
+  (append(parts), ...);
+  return text;
+}
+
+} // namespace sluice
+
+#endif // SLUICE_SUPPORT_STRINGS_H
