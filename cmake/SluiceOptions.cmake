@@ -23,5 +23,10 @@ endif()
 if(SLUICE_ENABLE_ASSERTIONS)
   add_compile_options(-UNDEBUG)
 endif()
+if(SLUICE_SANITIZE)
+  add_compile_options(-fsanitize=${SLUICE_SANITIZE} -fno-sanitize-recover=all
+    -fno-omit-frame-pointer -g)
+  add_link_options(-fsanitize=${SLUICE_SANITIZE})
+endif()
 
 include_directories(${PROJECT_SOURCE_DIR}/include)

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Usage: utils/check.sh [CTEST_ARGUMENT]...
+#
+# Installs what is missing, builds everything and runs all tests.
+set -euo pipefail
+# shellcheck source=utils/setup.sh
+source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/setup.sh"
+
+need_compiler
+need_packages llvm-22-tools=mlir libgtest-dev='<gtest/gtest.h>' \
+  libgmock-dev='<gmock/gmock.h>' libbenchmark-dev='<benchmark/benchmark.h>'
+need_python "$root/utils/requirements.txt"
+configure default "-DPython3_EXECUTABLE=$python"
+build build
+
+cd "$root"
+report=$root/build/test-results
+rm -rf "$report"
+mkdir "$report"
+status=0
+LIT_OPTS="${LIT_OPTS-} --xunit-xml-output='$report/lit.xml' --use-unique-output-file-name" \
+  ctest --preset default --parallel "$(nproc)" --progress \
+  --output-junit "$report/ctest.xml" "$@" || status=$?
+"$python" utils/count_tests.py "$report"
+exit "$status"

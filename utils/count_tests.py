@@ -1,0 +1,42 @@
+"""Totals the JUnit reports in a folder, and gives the reason for each skip.
+
+CTest sees a whole lit suite as one test, so its own summary hides lit's skips.
+"""
+
+import argparse
+import re
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+LIT_SUMMARY = "Total Discovered Tests:"
+GOOGLETEST_SKIP = re.compile(r": Skipped\n(.+)")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
+
+    passed = failed = 0
+    skips: Counter[str] = Counter()
+    for report in folder.glob("*.xml"):
+        for case in ElementTree.parse(report).iter("testcase"):
+            output = case.findtext("system-out", "")
+            if LIT_SUMMARY in output:
+                continue  # Its tests are in lit's own report.
+            if (skip := case.find("skipped")) is not None:
+                stated = GOOGLETEST_SKIP.search(output)
+                skips[stated[1] if stated else skip.get("message", "")] += 1
+            elif case.find("failure") is not None:
+                failed += 1
+            else:
+                passed += 1
+
+    for reason, count in skips.most_common():
+        print(f"skipped {count}: {reason}")
+    print(f"{passed} passed, {failed} failed, {skips.total()} skipped")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,104 @@
+# shellcheck shell=bash
+# Set-up shared by the scripts that build Sluice. Source it. Its functions
+# install only what is missing, and write to standard error alone.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/sluice-build
+
+say() { echo "sluice: $*" >&2; }
+die() {
+  say "error: $*"
+  exit 1
+}
+
+is_debian_12() {
+  grep -qsx 'ID=debian' /etc/os-release &&
+    grep -qsx 'VERSION_ID="12"' /etc/os-release
+}
+
+# has_package NAME PROBE: Debian 12 is asked for the package. Anywhere else,
+# PROBE stands for it: a command, a header in <>, or - if only Debian needs it.
+has_package() {
+  if is_debian_12; then
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+    return
+  fi
+  case $2 in
+    -) ;;
+    \<*) echo "#include $2" | c++ -x c++ -E - &>/dev/null ;;
+    mlir) [[ -f ${MLIR_DIR:-/usr/lib/llvm-22/lib/cmake/mlir}/MLIRConfig.cmake ]] ;;
+    *) command -v "$2" >/dev/null ;;
+  esac
+}
+
+# need_packages NAME=PROBE...
+need_packages() {
+  local package missing=() as_root=()
+  for package; do
+    has_package "${package%%=*}" "${package#*=}" || missing+=("${package%%=*}")
+  done
+  ((${#missing[@]})) || return 0
+
+  is_debian_12 || die "these are missing, by their Debian names: ${missing[*]}." \
+    "Install them, or build with plain CMake as docs/building.md describes."
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null ||
+      die "run this as root first: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  say "installing ${missing[*]}"
+  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive
+    apt-get -qq -o DPkg::Lock::Timeout=300)
+  # One unreachable source fails the update, though the others may suffice.
+  "${apt[@]}" update >&2 </dev/null || say "continuing with the lists at hand"
+  "${apt[@]}" install --no-install-recommends "${missing[@]}" >&2 </dev/null ||
+    die "could not install ${missing[*]}"
+}
+
+need_compiler() {
+  need_packages cmake=cmake ninja-build=ninja ccache=- clang-22=clang++-22 \
+    lld-22=ld.lld-22 llvm-22-dev=mlir libmlir-22-dev=mlir mlir-22-tools=mlir \
+    zlib1g-dev=-
+}
+
+# need_python REQUIREMENTS: sets `python` to an interpreter that has them. Its
+# environment is named after the file's contents, and all checkouts share it.
+need_python() {
+  need_packages python3=python3 python3-venv=- ca-certificates=-
+  local environment base=python3
+  environment=$cache/python-$(sha256sum <"$1" | cut -c1-16)
+  python=$environment/bin/python
+  is_debian_12 && base=/usr/bin/python3
+  mkdir -p "$cache"
+  (
+    flock 9
+    [[ -f $environment/complete && -x $python ]] && exit
+    say "installing ${1#"$root"/} into $environment"
+    "$base" -m venv --clear "$environment" &&
+      "$python" -m pip install --quiet --requirement "$1" &&
+      touch "$environment/complete"
+  ) >&2 </dev/null 9>"$environment.lock" || die "could not install $1"
+}
+
+# quietly COMMAND...: shows the command's output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1 </dev/null) && return
+  echo "$output" >&2
+  die "failed: $*"
+}
+
+# configure PRESET [CMAKE_ARGUMENT]...
+configure() {
+  quietly cmake -S "$root" --preset "$@" ${MLIR_DIR:+"-DMLIR_DIR=$MLIR_DIR"}
+}
+
+# build FOLDER [TARGET]...: says nothing when there is nothing to do.
+build() {
+  local folder=$root/$1
+  shift
+  [[ $(ninja -C "$folder" -n "$@" 2>&1) == *"no work to do"* ]] && return
+  say "building in $folder"
+  ninja -C "$folder" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "$@" \
+    >&2 </dev/null || die "the build failed"
+}
