@@ -1,0 +1,36 @@
+//===- Program.h - The runtime's side of loaded code ----------------------===//
+
+#ifndef SLUICE_RUNTIME_PROGRAM_H
+#define SLUICE_RUNTIME_PROGRAM_H
+
+#include "sluice/Runtime/Export.h"
+
+#include <memory>
+
+namespace sluice::runtime {
+
+class ProgramState;
+
+/// Stands for one loaded executable. It loads each kernel onto a device at its
+/// first launch there. Any number of threads may use it at once.
+///
+/// The destructor waits for all work that uses the executable's code, host
+/// functions included, so destroy the program first and unload the code after.
+/// Failures of that work stay with its streams.
+class SLUICE_RUNTIME_EXPORT Program {
+public:
+  Program();
+  Program(const Program &) = delete;
+  Program &operator=(const Program &) = delete;
+  ~Program();
+
+private:
+  friend class Call;
+  friend class Stream;
+
+  std::unique_ptr<ProgramState> state;
+};
+
+} // namespace sluice::runtime
+
+#endif // SLUICE_RUNTIME_PROGRAM_H
