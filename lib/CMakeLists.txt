@@ -1,1 +1,10 @@
 add_subdirectory(Support)
+
+if(SLUICE_BUILD_COMPILER)
+  add_subdirectory(Dialect)
+
+  add_sluice_mlir_library(SluiceInitAll InitAll.cpp
+    LINK_LIBS
+    SluiceDialect
+  )
+endif()

@@ -1,0 +1,11 @@
+sluice_tablegen(SluiceOps.td
+  SluiceDialect.h.inc -gen-dialect-decls
+  SluiceDialect.cpp.inc -gen-dialect-defs
+  SluiceTypes.h.inc "-gen-typedef-decls -typedefs-dialect=sluice"
+  SluiceTypes.cpp.inc "-gen-typedef-defs -typedefs-dialect=sluice"
+  SluiceAttrs.h.inc "-gen-attrdef-decls -attrdefs-dialect=sluice"
+  SluiceAttrs.cpp.inc "-gen-attrdef-defs -attrdefs-dialect=sluice"
+  SluiceOps.h.inc -gen-op-decls
+  SluiceOps.cpp.inc -gen-op-defs
+)
+sluice_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name=Dialect")

@@ -1,0 +1,264 @@
+//===- SluiceWorkOps.td - Work on a stream --------------------------------===//
+
+#ifndef SLUICE_DIALECT_SLUICEWORKOPS_TD
+#define SLUICE_DIALECT_SLUICEWORKOPS_TD
+
+include "mlir/IR/SymbolInterfaces.td"
+include "sluice/Dialect/SluiceOpBase.td"
+
+class Sluice_WorkOp<string mnemonic, list<Trait> traits = []>
+    : Sluice_HostOp<mnemonic, !listconcat(traits, [Sluice_UpdatesRuntime])>;
+
+def Sluice_AllocOp : Sluice_WorkOp<"alloc"> {
+  let summary = "Allocates memory in stream order";
+  let description = [{
+    Gives uninitialised memory of the stream's device, which later work on that
+    stream may use. Other streams must wait for it first. The layout is the
+    identity, and there is one operand for each dynamic size. It fails if a size
+    is negative or the memory cannot be had.
+
+    Example:
+
+    ```mlir
+    %device = sluice.device.current
+    %stream = sluice.stream.current %device
+    %rows = arith.constant 8 : index
+    %buffer = sluice.alloc %stream (%rows)
+        : memref<?x64xf32, #sluice.device_memory>
+    ```
+  }];
+  let arguments = (ins Sluice_StreamType:$stream, Variadic<Index>:$dynamicSizes);
+  let results = (outs Res<AnyMemRef, "", [MemAlloc]>:$memref);
+  let assemblyFormat = [{
+    $stream (` ` `(` $dynamicSizes^ `)`)? attr-dict `:` type($memref)
+  }];
+  let hasVerifier = 1;
+}
+
+def Sluice_DeallocOp : Sluice_WorkOp<"dealloc"> {
+  let summary = "Frees memory in stream order";
+  let description = [{
+    Frees what `sluice.alloc` gave. The memory is reused only after the work
+    enqueued so far has finished with it, on every stream.
+
+    Example:
+
+    ```mlir
+    %device = sluice.device.current
+    %stream = sluice.stream.current %device
+    %buffer = sluice.alloc %stream : memref<64xf32, #sluice.device_memory>
+    sluice.dealloc %stream, %buffer : memref<64xf32, #sluice.device_memory>
+    ```
+  }];
+  let arguments = (ins Sluice_StreamType:$stream,
+                       Arg<AnyMemRef, "", [MemFree]>:$memref);
+  let assemblyFormat = "$stream `,` $memref attr-dict `:` type($memref)";
+}
+
+def Sluice_CopyOp : Sluice_WorkOp<"copy"> {
+  let summary = "Enqueues a copy";
+  let description = [{
+    Copies between memrefs of the same shape and element type, which must not
+    overlap. Each may be on the host or a device, and have any strided layout.
+
+    Example:
+
+    ```mlir
+    func.func @upload(%stream: !sluice.stream, %host: memref<64xf32>,
+                      %buffer: memref<64xf32, #sluice.device_memory>) {
+      sluice.copy %stream, %host to %buffer
+          : memref<64xf32> to memref<64xf32, #sluice.device_memory>
+      sluice.stream.synchronize %stream
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Sluice_StreamType:$stream,
+                       Arg<AnyMemRef, "", [MemRead]>:$source,
+                       Arg<AnyMemRef, "", [MemWrite]>:$target);
+  let assemblyFormat = [{
+    $stream `,` $source `to` $target attr-dict
+    `:` type($source) `to` type($target)
+  }];
+  let hasVerifier = 1;
+}
+
+def Sluice_FillOp : Sluice_WorkOp<"fill", [
+    TypesMatchWith<"the value has the target's element type", "target", "value",
+                   "::llvm::cast<::mlir::MemRefType>($_self).getElementType()">
+  ]> {
+  let summary = "Enqueues a fill";
+  let description = [{
+    Sets every element of a host or device memref to the value.
+
+    Example:
+
+    ```mlir
+    %device = sluice.device.current
+    %stream = sluice.stream.current %device
+    %buffer = sluice.alloc %stream : memref<64xf32, #sluice.device_memory>
+    %one = arith.constant 1.0 : f32
+    sluice.fill %stream, %one to %buffer : memref<64xf32, #sluice.device_memory>
+    ```
+  }];
+  let arguments = (ins Sluice_StreamType:$stream, AnyType:$value,
+                       Arg<AnyMemRef, "", [MemWrite]>:$target);
+  let assemblyFormat = [{
+    $stream `,` $value `to` $target attr-dict `:` type($target)
+  }];
+}
+
+def Sluice_LaunchOp : Sluice_HostOp<"launch", [
+    AttrSizedOperandSegments,
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>,
+    DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "Enqueues a kernel";
+  let description = [{
+    Runs a `gpu.func` kernel once for each thread of each block. A launch with
+    no blocks does nothing. It fails if a size is negative, or contradicts the
+    kernel's `known_block_size` or `known_grid_size`.
+
+    `work` estimates the scalar operations of the whole launch. It is a hint
+    that lets a backend run a tiny kernel at once.
+
+    Example:
+
+    ```mlir
+    gpu.module @kernels {
+      gpu.func @clear(%buffer: memref<64xf32, #sluice.device_memory>) kernel {
+        %i = gpu.global_id x
+        %zero = arith.constant 0.0 : f32
+        memref.store %zero, %buffer[%i] : memref<64xf32, #sluice.device_memory>
+        gpu.return
+      }
+    }
+    func.func @main(%buffer: memref<64xf32, #sluice.device_memory>) {
+      %device = sluice.device.current
+      %stream = sluice.stream.current %device
+      %c1 = arith.constant 1 : index
+      %c8 = arith.constant 8 : index
+      %c64 = arith.constant 64 : index
+      sluice.launch %stream @kernels::@clear
+          blocks in (%c8, %c1, %c1) threads in (%c8, %c1, %c1) work(%c64)
+          args(%buffer : memref<64xf32, #sluice.device_memory>)
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Sluice_StreamType:$stream, SymbolRefAttr:$kernel,
+                       Index:$gridX, Index:$gridY, Index:$gridZ,
+                       Index:$blockX, Index:$blockY, Index:$blockZ,
+                       Optional<Index>:$work, Variadic<AnyType>:$args);
+  let builders = [
+    // `grid` and `block` have three sizes each, and `work` may be null.
+    OpBuilder<(ins "::mlir::Value":$stream, "::mlir::gpu::GPUFuncOp":$kernel,
+                   "::mlir::ValueRange":$grid, "::mlir::ValueRange":$block,
+                   "::mlir::Value":$work, "::mlir::ValueRange":$args)>
+  ];
+  let assemblyFormat = [{
+    $stream $kernel
+    `blocks` `in` ` ` `(` $gridX `,` $gridY `,` $gridZ `)`
+    `threads` `in` ` ` `(` $blockX `,` $blockY `,` $blockZ `)`
+    (`work` `(` $work^ `)`)? `` custom<KernelArguments>($args, type($args))
+    attr-dict
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    ::mlir::OperandRange getGrid() { return getOperands().slice(1, 3); }
+    ::mlir::OperandRange getBlock() { return getOperands().slice(4, 3); }
+  }];
+}
+
+def Sluice_DispatchOp : Sluice_WorkOp<"dispatch", [
+    AutomaticAllocationScope, NoRegionArguments, RecursiveMemoryEffects,
+    SingleBlockImplicitTerminator<"YieldOp">]> {
+  let summary = "Enqueues the code in a region";
+  let description = [{
+    Runs the region on the stream's device, in stream order. The region holds
+    linalg ops on memrefs and any `scf`, `arith`, `math` or `memref` code, but
+    no sluice op other than `sluice.assert`. Values from outside are captured
+    when the work is enqueued; memory is read and written when it runs.
+
+    Example:
+
+    ```mlir
+    func.func @exp(%buffer: memref<64xf32, #sluice.device_memory>) {
+      %device = sluice.device.current
+      %stream = sluice.stream.current %device
+      sluice.dispatch %stream {
+        linalg.exp ins(%buffer : memref<64xf32, #sluice.device_memory>)
+                   outs(%buffer : memref<64xf32, #sluice.device_memory>)
+      }
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Sluice_StreamType:$stream);
+  let regions = (region SizedRegion<1>:$region);
+  let skipDefaultBuilders = 1;
+  let builders = [
+    // Makes the block and its terminator too.
+    OpBuilder<(ins "::mlir::Value":$stream)>
+  ];
+  let assemblyFormat = "$stream $region attr-dict";
+}
+
+def Sluice_HostCallOp : Sluice_HostOp<"host_call", [
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>,
+    DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "Enqueues a call of a host function";
+  let description = [{
+    Calls a `func.func` on some host thread once the stream's earlier work has
+    finished. Later work waits until it returns. The function has no results.
+    It may allocate host memory and fail, but may not use a device.
+
+    Example:
+
+    ```mlir
+    func.func private @clear(%flag: memref<i32>) {
+      %zero = arith.constant 0 : i32
+      memref.store %zero, %flag[] : memref<i32>
+      return
+    }
+    func.func @main(%stream: !sluice.stream, %flag: memref<i32>) {
+      sluice.host_call %stream @clear(%flag) : (memref<i32>) -> ()
+      sluice.stream.synchronize %stream
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Sluice_StreamType:$stream, FlatSymbolRefAttr:$callee,
+                       Variadic<AnyType>:$args);
+  let assemblyFormat = [{
+    $stream $callee `(` $args `)` attr-dict `` custom<CallTypes>(type($args))
+  }];
+  let hasVerifier = 1;
+}
+
+def Sluice_AssertOp : Sluice_Op<"assert", [
+    MemoryEffects<[MemWrite<Sluice_FailureResource>]>]> {
+  let summary = "Fails unless a condition holds";
+  let description = [{
+    Fails with the op's location and the message, in which `{0}` to `{3}` stand
+    for the values. In host code the function fails. In a `sluice.dispatch` or a
+    `gpu.func` the work fails. It touches no memory and orders no work.
+
+    Example:
+
+    ```mlir
+    func.func @check(%a: index, %b: index) {
+      %same = arith.cmpi eq, %a, %b : index
+      sluice.assert %same, "size {0} is not {1}" (%a, %b)
+      return
+    }
+    ```
+  }];
+  let arguments = (ins I1:$condition, StrAttr:$message, Variadic<Index>:$values);
+  let assemblyFormat = [{
+    $condition `,` custom<String>($message) (` ` `(` $values^ `)`)?
+  }] # Sluice_Implied<[I1, Index]>.format;
+  let hasVerifier = 1;
+  let hasCanonicalizeMethod = 1;
+}
+
+#endif // SLUICE_DIALECT_SLUICEWORKOPS_TD

@@ -1,0 +1,11 @@
+add_sluice_mlir_library(SluiceDialect
+  AssemblyFormat.cpp
+  Bufferization.cpp
+  SluiceAttrs.cpp
+  SluiceDialect.cpp
+  SluiceInterfaces.cpp
+  SluiceOps.cpp
+  SluiceTypes.cpp
+  Transforms/LegalizePriorities.cpp
+  LINK_LIBS SluiceSupport
+)

@@ -1,0 +1,16 @@
+//===- InitAll.cpp - Registration for tools -------------------------------===//
+
+#include "sluice/InitAll.h"
+#include "sluice/Dialect/Passes.h"
+#include "sluice/Dialect/SluiceDialect.h"
+
+#include "mlir/InitAllDialects.h"
+#include "mlir/InitAllExtensions.h"
+
+void sluice::registerAllDialects(mlir::DialectRegistry &registry) {
+  mlir::registerAllDialects(registry);
+  mlir::registerAllExtensions(registry);
+  registry.insert<SluiceDialect>();
+}
+
+void sluice::registerAllPasses() { registerDialectPasses(); }

@@ -1,0 +1,30 @@
+// RUN: sluice-opt %s | sluice-opt --verify-roundtrip | FileCheck %s
+
+// Uploads on one stream and computes on a more urgent one.
+
+// CHECK: %[[URGENT:.*]] = sluice.stream.create %{{.*}} priority(-1)
+// CHECK: sluice.event.record %[[UPLOADED:.*]],
+// CHECK: sluice.stream.wait_event %[[URGENT]], %[[UPLOADED]]
+// CHECK: sluice.dispatch %[[URGENT]] {
+// CHECK-NEXT: linalg.exp
+// CHECK-NEXT: }
+
+!dev = memref<1024xf32, #sluice.device_memory>
+
+func.func @main(%x: memref<1024xf32>, %y: memref<1024xf32>) {
+  %device = sluice.device.current
+  %io = sluice.stream.create %device
+  %urgent = sluice.stream.create %device priority(-1)
+  %uploaded = sluice.event.create
+  %buffer = sluice.alloc %io : !dev
+  sluice.copy %io, %x to %buffer : memref<1024xf32> to !dev
+  sluice.event.record %uploaded, %io
+  sluice.stream.wait_event %urgent, %uploaded
+  sluice.dispatch %urgent {
+    linalg.exp ins(%buffer : !dev) outs(%buffer : !dev)
+  }
+  sluice.copy %urgent, %buffer to %y : !dev to memref<1024xf32>
+  sluice.dealloc %urgent, %buffer : !dev
+  sluice.stream.synchronize %urgent
+  return
+}

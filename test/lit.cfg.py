@@ -1,0 +1,30 @@
+# ruff: noqa: F821 (lit defines `config`)
+"""Configures the tests that are files with RUN lines."""
+
+import os
+import shlex
+import sys
+
+import lit.formats
+
+config.name = "Sluice"
+config.test_format = lit.formats.ShTest(execute_external=False)
+config.suffixes = [".mlir", ".test"]
+config.excludes = ["Inputs", "Unit"]
+config.test_source_root = os.path.join(config.sluice_source_dir, "test")
+config.test_exec_root = os.path.join(config.sluice_binary_dir, "test")
+
+config.environment["PATH"] = os.pathsep.join(
+    [
+        os.path.join(config.sluice_binary_dir, "bin"),
+        config.llvm_tools_dir,
+        config.environment["PATH"],
+    ]
+)
+config.environment["FILECHECK_OPTS"] = "--enable-var-scope"
+
+config.substitutions += [
+    ("%{python}", shlex.quote(sys.executable)),
+    ("%{source}", shlex.quote(config.sluice_source_dir)),
+    ("%{build}", shlex.quote(config.sluice_binary_dir)),
+]
