@@ -1,6 +1,7 @@
 //===- InitAll.cpp - Registration for tools -------------------------------===//
 
 #include "sluice/InitAll.h"
+#include "sluice/Codegen/Passes.h"
 #include "sluice/Dialect/Passes.h"
 #include "sluice/Dialect/SluiceDialect.h"
 
@@ -13,4 +14,7 @@ void sluice::registerAllDialects(mlir::DialectRegistry &registry) {
   registry.insert<SluiceDialect>();
 }
 
-void sluice::registerAllPasses() { registerDialectPasses(); }
+void sluice::registerAllPasses() {
+  registerCodegenPasses();
+  registerDialectPasses();
+}

@@ -1,1 +1,2 @@
+add_subdirectory(Codegen)
 add_subdirectory(Dialect)

@@ -1,0 +1,28 @@
+//===- Passes.h - From linalg to kernels ----------------------------------===//
+
+#ifndef SLUICE_CODEGEN_PASSES_H
+#define SLUICE_CODEGEN_PASSES_H
+
+#include "mlir/Pass/Pass.h"
+
+namespace sluice {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "sluice/Codegen/Passes.h.inc"
+
+/// A function declared under this prefix is the C library's function of the
+/// rest of the name. The prefix keeps it apart from the program's own.
+inline constexpr llvm::StringLiteral kExternalPrefix = "sluice.external.";
+
+/// Checks a program and brings it to sluice IR on memrefs, for any target.
+void buildFrontendPipeline(mlir::OpPassManager &pm);
+
+/// Replaces dispatches and linalg with CPU kernels and their launches. An empty
+/// `architecture` is the host.
+void buildCPUKernelPipeline(mlir::OpPassManager &pm,
+                            llvm::StringRef architecture);
+
+} // namespace sluice
+
+#endif // SLUICE_CODEGEN_PASSES_H

@@ -1,0 +1,176 @@
+//===- Passes.td - From linalg to kernels ---------------------------------===//
+
+#ifndef SLUICE_CODEGEN_PASSES_TD
+#define SLUICE_CODEGEN_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+//===----------------------------------------------------------------------===//
+// Front end: from what a framework emits to work on streams
+//===----------------------------------------------------------------------===//
+
+def CheckSupportedPass : Pass<"sluice-internal-check-supported", "::mlir::ModuleOp"> {
+  let summary = "Refuse ops and types that cannot be compiled";
+  let description = [{
+    Reports each op that Sluice does not compile, by name and at its location,
+    before any rewrite can obscure it. Shaped types must be ranked, strided and
+    dense, and hold f16, bf16, f32, f64, index or a signless integer of 1, 8,
+    16, 32 or 64 bits. Every function and global that is used must be defined.
+  }];
+}
+
+def InlineCallsPass : Pass<"sluice-internal-inline-calls", "::mlir::ModuleOp"> {
+  let summary = "Inline the calls that cannot stay calls";
+  let description = [{
+    Inlines calls inside kernels, where there is no host function to call, and
+    calls in functions that use tensors, so that buffers are planned across
+    them. Other calls stay. So do recursive ones, which is an error inside a
+    kernel.
+  }];
+  let statistics = [Statistic<"numInlined", "inlined", "Calls inlined">];
+}
+
+def CheckShapesPass : Pass<"sluice-internal-check-shapes"> {
+  let summary = "Assert that dynamic sizes agree";
+  let description = [{
+    Puts a `sluice.assert` before each op whose verifier cannot see all sizes:
+    linalg ops, copies, casts, slices, reshapes, pads and concatenations. It has
+    to run before any folding, which assumes what the assertions check.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::tensor::TensorDialect", "::sluice::SluiceDialect"
+  ];
+}
+
+def DecomposePass : Pass<"sluice-internal-decompose"> {
+  let summary = "Express compound ops as structured linalg ops and slices";
+  let description = [{
+    Rewrites softmax, pack, unpack, pad, concat, reshape, generate, splat,
+    from_elements and arithmetic on tensors. What remains bufferizes into any
+    memory space, and computes only in structured linalg ops.
+  }];
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::math::MathDialect",
+    "::mlir::memref::MemRefDialect", "::mlir::tensor::TensorDialect"
+  ];
+}
+
+def BufferizePass : Pass<"sluice-internal-bufferize", "::mlir::ModuleOp"> {
+  let summary = "Put tensors in device memory";
+  let description = [{
+    Runs one-shot bufferization, so that tensors become memrefs in
+    `#sluice.device_memory`, with the identity layout at function boundaries.
+    The tensor arguments of a public function are never written. Temporaries
+    are freed after their last use, unless a function loops with `cf` branches;
+    they then last until the call ends. Buffers that the program allocates
+    itself are left to it.
+  }];
+}
+
+def PlaceOnStreamPass : Pass<"sluice-internal-place-on-stream", "::mlir::ModuleOp"> {
+  let summary = "Move plain linalg onto the current stream";
+  let description = [{
+    Turns linalg ops, `memref.copy` and allocations of device memory that stand
+    in host code into work on the current stream. The program behaves as if each
+    finished before the next op: the stream is synchronized before anything else
+    that has an effect. Work that touches only device memory is left running
+    when an entry function returns, as the calling convention allows.
+
+    Functions that a `sluice.host_call` reaches may not use a device, and are
+    left alone.
+  }];
+  let dependentDialects = ["::sluice::SluiceDialect"];
+  let statistics = [
+    Statistic<"numPlaced", "placed", "Ops moved onto a stream">,
+    Statistic<"numSynchronized", "synchronized", "Synchronizations inserted">
+  ];
+}
+
+//===----------------------------------------------------------------------===//
+// Kernels
+//===----------------------------------------------------------------------===//
+
+def NormalizeLinalgPass : Pass<"sluice-internal-normalize-linalg"> {
+  let summary = "Bring linalg ops into the form that code generation takes";
+  let description = [{
+    Assumes memrefs. Copies and fills that a driver cannot do become linalg ops.
+    An input read through a map that divides becomes a load in the body. An op
+    whose points depend on each other, such as one that stores in its body,
+    becomes plain loops.
+  }];
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect", "::sluice::SluiceDialect"
+  ];
+  let statistics = [
+    Statistic<"numSerialized", "serialized", "Ops that became plain loops">
+  ];
+}
+
+def CheckAccessesPass : Pass<"sluice-internal-check-accesses"> {
+  let summary = "Assert that indices are in bounds and divisors are not zero";
+  let description = [{
+    Guards each `memref` load, store and atomic, and each integer division, in
+    host code and in kernels. The one signed division that overflows is made to
+    wrap instead of trapping.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::vector::VectorDialect", "::sluice::SluiceDialect"
+  ];
+}
+
+def SplitDispatchesPass : Pass<"sluice-internal-split-dispatches"> {
+  let summary = "Give each linalg op a dispatch of its own";
+  let description = [{
+    A linalg op can spread over a device only as a kernel of its own. This moves
+    whatever does not depend on device memory out of each `sluice.dispatch`:
+    views, size checks, allocations and loops around linalg ops. The rest is cut
+    into dispatches of one linalg op, and dispatches of serial code.
+  }];
+}
+
+def GenerateCPUKernelsPass
+    : Pass<"sluice-internal-generate-cpu-kernels", "::mlir::ModuleOp"> {
+  let summary = "Compile dispatches to tiled and vectorised kernels";
+  let description = [{
+    Replaces each `sluice.dispatch` with a `sluice.launch` of a `gpu.func` whose
+    blocks are tiles. A dispatch of one linalg op has many tiles; any other has
+    one. A long reduction with few results takes two launches. Identical kernels
+    are emitted once. Linalg ops in host functions and in hand-written kernels
+    are vectorised in place. Assumes that linalg ops are normalized.
+  }];
+  let options = [
+    Option<"architecture", "architecture", "std::string", "",
+           "The processor, such as x86-64-v3; the host by default">
+  ];
+  let dependentDialects = [
+    "::mlir::LLVM::LLVMDialect", "::mlir::arith::ArithDialect",
+    "::mlir::gpu::GPUDialect", "::mlir::math::MathDialect",
+    "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
+    "::mlir::vector::VectorDialect", "::sluice::SluiceDialect"
+  ];
+}
+
+def ExpandCPUMathPass : Pass<"sluice-internal-expand-cpu-math", "::mlir::ModuleOp"> {
+  let summary = "Lower arithmetic that a CPU has no instruction for";
+  let description = [{
+    f32 `exp`, `tanh` and `erf` become inline polynomials. Other transcendental
+    functions call glibc's vector math library where it has them, and libm lane
+    by lane otherwise. bf16, and math on f16, compute in f32.
+  }];
+  let options = [
+    Option<"architecture", "architecture", "std::string", "",
+           "The processor, such as x86-64-v3; the host by default">
+  ];
+  let dependentDialects = [
+    "::mlir::LLVM::LLVMDialect", "::mlir::arith::ArithDialect",
+    "::mlir::func::FuncDialect", "::mlir::math::MathDialect",
+    "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"
+  ];
+}
+
+#endif // SLUICE_CODEGEN_PASSES_TD

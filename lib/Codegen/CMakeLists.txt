@@ -1,0 +1,31 @@
+add_sluice_mlir_library(SluiceCodegen
+  CPU/Accumulator.cpp
+  CPU/ExpandCPUMath.cpp
+  CPU/GenerateCPUKernels.cpp
+  CPU/MathLibrary.cpp
+  CPU/Processor.cpp
+  CPU/Schedule.cpp
+  CPU/TileEmitter.cpp
+  CPU/VectorBody.cpp
+  CPU/VectorMemory.cpp
+  Index.cpp
+  KernelModule.cpp
+  LinearForm.cpp
+  LoopNest.cpp
+  MathExpansion.cpp
+  Pipelines.cpp
+  Polynomials.cpp
+  SplitReduction.cpp
+  Transforms/Bufferize.cpp
+  Transforms/CheckAccesses.cpp
+  Transforms/CheckShapes.cpp
+  Transforms/CheckSupported.cpp
+  Transforms/Decompose.cpp
+  Transforms/InlineCalls.cpp
+  Transforms/NormalizeLinalg.cpp
+  Transforms/PlaceOnStream.cpp
+  Transforms/SplitDispatches.cpp
+  Utils.cpp
+  LINK_LIBS SluiceDialect
+)
+target_include_directories(SluiceCodegen PRIVATE .)

@@ -1,0 +1,64 @@
+//===- ExpandCPUMath.cpp - Arithmetic that a CPU lacks --------------------===//
+
+#include "CPU/MathLibrary.h"
+#include "MathExpansion.h"
+#include "sluice/Codegen/Passes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+namespace sluice {
+#define GEN_PASS_DEF_EXPANDCPUMATHPASS
+#include "sluice/Codegen/Passes.h.inc"
+} // namespace sluice
+
+using namespace mlir;
+using namespace sluice;
+using namespace sluice::cpu;
+
+/// AVX-512 scales by a power of two in one instruction.
+static Value scaleWithAVX512(ImplicitLocOpBuilder &builder, Value value,
+                             Value exponent) {
+  auto vector = dyn_cast<VectorType>(value.getType());
+  if (!vector || vector.getRank() != 1 || vector.getNumElements() % 4 != 0)
+    return scaleByMultiplying(builder, value, exponent);
+  // The dialect's own op for this intrinsic takes only a scalar exponent.
+  return LLVM::CallIntrinsicOp::create(builder, vector,
+                                       builder.getStringAttr("llvm.ldexp"),
+                                       ValueRange{value, exponent})
+      .getResult(0);
+}
+
+namespace {
+struct ExpandCPUMathPass
+    : sluice::impl::ExpandCPUMathPassBase<ExpandCPUMathPass> {
+  using Base::Base;
+  void runOnOperation() override;
+};
+} // namespace
+
+void ExpandCPUMathPass::runOnOperation() {
+  ModuleOp module = getOperation();
+  Result<Processor> processor = Processor::get(architecture);
+  if (!processor.ok()) {
+    emitError(module.getLoc(), processor.status().message());
+    return signalPassFailure();
+  }
+
+  RewritePatternSet patterns(&getContext());
+  populateNarrowFloatPatterns(patterns);
+  populateCompoundMathPatterns(patterns);
+  populatePolynomialPatterns(patterns, processor->vectorBits == 512
+                                           ? scaleWithAVX512
+                                           : scaleByMultiplying);
+  populateMathLibraryPatterns(patterns, *processor);
+  if (failed(applyPatternsGreedily(module, std::move(patterns)))) {
+    emitError(module.getLoc(), "math expansion did not converge");
+    return signalPassFailure();
+  }
+}

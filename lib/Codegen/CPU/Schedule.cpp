@@ -1,0 +1,236 @@
+//===- Schedule.cpp - How a loop nest maps onto a CPU ---------------------===//
+
+#include "CPU/Schedule.h"
+#include "CPU/VectorBody.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using namespace sluice;
+using namespace sluice::cpu;
+
+/// What the cost model takes a dynamic extent to be.
+static constexpr int64_t kAssumedExtent = 256;
+/// Six rows of two or four vectors leave just enough registers for operands.
+static constexpr int64_t kMaxRows = 6;
+/// Bodies with more ops than this are not repeated for a register block.
+static constexpr size_t kMaxRepeatedOps = 6;
+/// The stack that packed panels take. It fits any level-2 cache.
+static constexpr int64_t kPanelBytes = 1 << 17;
+/// Packing pays from this many rows on.
+static constexpr int64_t kMinPackedRows = 12;
+/// A tile takes this many rows, if there are that many, to share its panels.
+static constexpr int64_t kTileRows = 256;
+/// A tile that gathers is this narrow, so the cache lines that one row touches
+/// are still there for the next.
+static constexpr int64_t kGatherTileWidth = 64;
+
+static int64_t estimateExtent(const LoopNest &nest, unsigned loop) {
+  return std::max<int64_t>(
+      nest.loops[loop].extent.getStatic().value_or(kAssumedExtent), 1);
+}
+
+static bool gathers(const Access &access, unsigned loop) {
+  return access.dependsOn(loop) && !access.strides[loop].isLikelyUnit();
+}
+
+/// The width of the elements that decide how many fit in a vector.
+static unsigned getWidestBits(const LoopNest &nest) {
+  unsigned bits = 8;
+  auto include = [&](Type type) {
+    // Narrow floats compute as f32, and positions are mostly incidental.
+    if (!type.isInteger())
+      bits = std::max(bits, 32U);
+    if (type.isIntOrFloat())
+      bits = std::max(bits, std::min(type.getIntOrFloatBitWidth(), 64U));
+  };
+  for (const Access &input : nest.inputs)
+    include(input.element.getType());
+  for (const Output &output : nest.outputs)
+    include(output.element.getType());
+  for (Operation *op : nest.body)
+    llvm::for_each(op->getResultTypes(), include);
+  return llvm::bit_ceil(bits);
+}
+
+//===----------------------------------------------------------------------===//
+// The register block
+//===----------------------------------------------------------------------===//
+
+/// Finds the longest parallel loop along which some input's vectors are reused.
+static std::optional<unsigned> findRowLoop(const LoopNest &nest,
+                                           unsigned vectorLoop) {
+  std::optional<unsigned> best;
+  for (unsigned loop : nest.getLoops(/*reduction=*/false)) {
+    bool reuses = llvm::any_of(nest.inputs, [&](const Access &input) {
+      return input.dependsOn(vectorLoop) && !input.dependsOn(loop);
+    });
+    if (reuses && estimateExtent(nest, loop) > 1 &&
+        (!best || estimateExtent(nest, loop) >= estimateExtent(nest, *best)))
+      best = loop;
+  }
+  return best;
+}
+
+static void choosePanels(const LoopNest &nest, Schedule &schedule) {
+  SmallVector<unsigned> reductions = nest.getLoops(/*reduction=*/true);
+  if (!schedule.rowLoop || reductions.size() != 1 || nest.chunks ||
+      estimateExtent(nest, *schedule.rowLoop) < kMinPackedRows)
+    return;
+  for (auto [number, input] : llvm::enumerate(nest.inputs))
+    if (input.dependsOn(schedule.vectorLoop) &&
+        input.dependsOn(reductions.front()) &&
+        !input.dependsOn(*schedule.rowLoop))
+      schedule.packedInputs.push_back(number);
+
+  int64_t stepBytes = 0;
+  for (unsigned input : schedule.packedInputs)
+    stepBytes += schedule.vectors * schedule.lanes *
+                 getStorageBytes(nest.inputs[input].element.getType());
+  if (stepBytes != 0)
+    schedule.panelDepth = std::clamp<int64_t>(
+        nest.loops[reductions.front()].extent.getStatic().value_or(kPanelBytes),
+        1, std::max<int64_t>(kPanelBytes / stepBytes, 1));
+}
+
+/// The register block that goes with vectorising `loop`.
+static Schedule blockAround(const LoopNest &nest, unsigned loop, int64_t lanes,
+                            const Processor &processor, bool mayPack) {
+  int64_t extent = estimateExtent(nest, loop);
+  Schedule schedule;
+  schedule.vectorLoop = loop;
+  schedule.lanes = std::min<int64_t>(lanes, llvm::PowerOf2Ceil(extent));
+  if (schedule.lanes == 1 || nest.getLoops(/*reduction=*/true).empty() ||
+      nest.outputs.size() > 2 || nest.body.size() > kMaxRepeatedOps)
+    return schedule;
+
+  // Independent accumulators hide the latency of the combiner.
+  int64_t vectors = 4;
+  if (!nest.loops[loop].isReduction && nest.outputs.size() == 1)
+    schedule.rowLoop = findRowLoop(nest, loop);
+  if (schedule.rowLoop) {
+    schedule.rows = std::min(kMaxRows, estimateExtent(nest, *schedule.rowLoop));
+    vectors = processor.vectorRegisters / 8;
+  }
+  schedule.vectors = std::clamp<int64_t>(extent / schedule.lanes, 1, vectors);
+  if (mayPack)
+    choosePanels(nest, schedule);
+  return schedule;
+}
+
+/// The relative time that one point takes under `schedule`.
+static double estimateTime(const LoopNest &nest, const Schedule &schedule) {
+  unsigned loop = schedule.vectorLoop;
+  auto lanes = static_cast<double>(schedule.lanes);
+  auto accessTime = [&](const Access &access) {
+    return gathers(access, loop) ? lanes : 1.0;
+  };
+  double steps = 1;
+  for (unsigned reduction : nest.getLoops(/*reduction=*/true))
+    steps *= static_cast<double>(estimateExtent(nest, reduction));
+
+  auto time = static_cast<double>(nest.body.size() + 1);
+  for (auto [number, input] : llvm::enumerate(nest.inputs)) {
+    int64_t uses = 1;
+    if (schedule.rowLoop && !input.dependsOn(*schedule.rowLoop))
+      uses = llvm::is_contained(schedule.packedInputs, number)
+                 ? estimateExtent(nest, *schedule.rowLoop)
+                 : schedule.rows;
+    time += accessTime(input) / static_cast<double>(uses);
+  }
+  // A scatter is slower than a gather.
+  for (const Output &output : nest.outputs)
+    time += 2 * accessTime(output) / (output.accumulates ? steps : 1);
+
+  int64_t extent = estimateExtent(nest, loop);
+  time *= static_cast<double>(llvm::divideCeilSigned(extent, schedule.lanes)) /
+          static_cast<double>(extent);
+  if (nest.loops[loop].isReduction)
+    time += 2 * std::log2(lanes) / steps;
+  return time;
+}
+
+//===----------------------------------------------------------------------===//
+// Tiles
+//===----------------------------------------------------------------------===//
+
+/// The operands that the vector loop reads or writes one lane at a time.
+static SmallVector<const Access *> getGathered(const LoopNest &nest,
+                                               const Schedule &schedule) {
+  SmallVector<const Access *> gathered;
+  for (const Access &input : nest.inputs)
+    gathered.push_back(&input);
+  for (const Access &output : nest.outputs)
+    gathered.push_back(&output);
+  llvm::erase_if(gathered, [&](const Access *access) {
+    return !gathers(*access, schedule.vectorLoop);
+  });
+  return gathered;
+}
+
+static void chooseTiles(const LoopNest &nest, Schedule &schedule) {
+  // The loops that walk along the cache lines that a gather fetches go inside.
+  SmallVector<const Access *> gathered = getGathered(nest, schedule);
+  SmallVector<unsigned> alongLines;
+  for (unsigned loop : nest.getLoops(/*reduction=*/false)) {
+    if (loop == schedule.vectorLoop || loop == schedule.rowLoop)
+      continue;
+    bool isAlongLines = llvm::any_of(gathered, [&](const Access *access) {
+      return access->strides[loop].isLikelyUnit();
+    });
+    (isAlongLines ? alongLines : schedule.outerLoops).push_back(loop);
+  }
+  schedule.outerLoops.append(alongLines);
+  bool transposes = !alongLines.empty();
+
+  for (const Loop &loop : nest.loops) {
+    schedule.tileSizes.push_back(loop.extent);
+    schedule.tileCounts.push_back(1);
+  }
+  schedule.numTiles = nest.chunks ? nest.chunks->count : 1;
+
+  // Spend a tile's budget of points on the loops from the inside out.
+  Index steps = max(nest.getNumPoints(/*reduction=*/true), 1);
+  Index budget = nest.chunks ? Index(kTileWork)
+                             : Index(kTileWork / nest.getPointCost()) / steps;
+  auto tile = [&](unsigned loop, const Index &wanted, int64_t multiple) {
+    Index extent = nest.loops[loop].extent;
+    // Even out the tiles, so that the last is not a sliver.
+    Index count = max(ceilDiv(extent, roundUp(max(wanted, 1), multiple)), 1);
+    Index size = roundUp(max(ceilDiv(extent, count), 1), multiple);
+    schedule.tileSizes[loop] = size;
+    schedule.tileCounts[loop] = ceilDiv(extent, size);
+    schedule.numTiles = schedule.numTiles * schedule.tileCounts[loop];
+    budget = budget / size;
+  };
+  if (schedule.rowLoop)
+    tile(*schedule.rowLoop,
+         schedule.packedInputs.empty() ? budget / schedule.lanes : kTileRows,
+         schedule.rows);
+  if (!nest.loops[schedule.vectorLoop].isReduction)
+    tile(schedule.vectorLoop,
+         transposes ? min(budget, kGatherTileWidth) : budget,
+         schedule.vectors * schedule.lanes);
+  for (unsigned loop : llvm::reverse(schedule.outerLoops))
+    tile(loop, budget, 1);
+}
+
+Schedule Schedule::get(const LoopNest &nest, const Processor &processor,
+                       bool mayPack) {
+  Schedule best;
+  best.vectorLoop = nest.getLoops(/*reduction=*/false).back();
+  if (llvm::all_of(nest.body, VectorBody::canVectorize)) {
+    int64_t lanes = processor.vectorBits / getWidestBits(nest);
+    for (auto [number, loop] : llvm::enumerate(nest.loops)) {
+      if (estimateExtent(nest, number) == 1 ||
+          (loop.isReduction && !nest.isReassociable()))
+        continue;
+      Schedule candidate = blockAround(nest, number, lanes, processor, mayPack);
+      if (best.lanes == 1 ||
+          estimateTime(nest, candidate) <= estimateTime(nest, best))
+        best = std::move(candidate);
+    }
+  }
+  chooseTiles(nest, best);
+  return best;
+}

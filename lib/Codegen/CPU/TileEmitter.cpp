@@ -1,0 +1,464 @@
+//===- TileEmitter.cpp - The code of one tile -----------------------------===//
+
+#include "CPU/TileEmitter.h"
+#include "CPU/Accumulator.h"
+#include "Utils.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace sluice;
+using namespace sluice::cpu;
+
+namespace {
+
+/// The part of a loop that is being run.
+struct Span {
+  Index begin;
+  Index end;
+  /// The length is a multiple of this, and at most `limit`. The two decide
+  /// which of a main loop, a remainder and a mask have to be emitted.
+  int64_t multiple = 1;
+  int64_t limit = std::numeric_limits<int64_t>::max();
+
+  /// The span of at most `size` points from `begin`, in a loop of `extent`
+  /// points that is cut into such spans.
+  static Span cut(const Index &extent, const Index &size, const Index &begin) {
+    std::optional<int64_t> whole = extent.getStatic();
+    std::optional<int64_t> part = size.getStatic();
+    if (!whole || !part)
+      return {begin, min(begin + size, extent)};
+    if (*part >= *whole)
+      return {0, extent, *whole, *whole};
+    Index end = *whole % *part == 0 ? begin + size : min(begin + size, extent);
+    return {begin, end, std::gcd(*whole, *part), *part};
+  }
+};
+
+/// Where an operand's elements are.
+struct Operand {
+  /// The address at the point where all loops are at 0.
+  Pointer origin;
+  SmallVector<Stride> strides;
+};
+
+/// How much of the register block a piece of code covers.
+struct Shape {
+  int64_t rows = 1;
+  int64_t vectors = 1;
+  Lanes lanes;
+};
+
+/// The accumulators that a loop carries, by row, then vector, then output.
+using Carried = SmallVector<Value>;
+
+class TileEmitter {
+public:
+  TileEmitter(ImplicitLocOpBuilder &builder, const LoopNest &nest,
+              const Schedule &schedule)
+      : builder(builder), nest(nest), schedule(schedule),
+        vectorLoop(schedule.vectorLoop),
+        reducesLanes(nest.loops[vectorLoop].isReduction),
+        position(nest.loops.size()) {}
+
+  void emit(Index tile);
+
+private:
+  Carried emitFor(Index begin, Index end, int64_t step, Index &variable,
+                  const Carried &carried, function_ref<Carried(Carried)> body);
+  Carried emitLoops(ArrayRef<unsigned> loops, const Carried &carried,
+                    function_ref<Carried(Carried)> body);
+  Carried emitStrips(unsigned loop, int64_t unit, int64_t units,
+                     Carried carried,
+                     function_ref<Carried(int64_t, Lanes, Carried)> body);
+
+  void emitPanels(const Shape &shape);
+  void emitRows(const Shape &shape);
+  void emitBlock(const Shape &shape);
+  Carried loadAccumulators(const Shape &shape);
+  void storeAccumulators(const Shape &shape, const Carried &accumulators);
+  void storeCombinedLanes(const Carried &accumulators);
+  Carried emitPoints(const Shape &shape, Carried accumulators);
+  void emitBody(VectorBody &body, int64_t row, int64_t vector);
+
+  Pointer locate(const Operand &operand) const;
+  Pointer shift(const Pointer &pointer, const Operand &operand, int64_t row,
+                int64_t vector) const;
+
+  ImplicitLocOpBuilder &builder;
+  const LoopNest &nest;
+  const Schedule &schedule;
+  const unsigned vectorLoop;
+  const bool reducesLanes;
+
+  SmallVector<Operand, 2> inputs;
+  SmallVector<Operand, 1> outputs;
+  /// The numbers of the outputs that accumulate.
+  SmallVector<unsigned> accumulated;
+  SmallVector<Pointer> panels;
+  SmallVector<Span> spans;
+  /// Each loop's variable, at the register block's first point.
+  SmallVector<Index> position;
+};
+
+} // namespace
+
+//===----------------------------------------------------------------------===//
+// Loops
+//===----------------------------------------------------------------------===//
+
+Carried TileEmitter::emitFor(Index begin, Index end, int64_t step,
+                             Index &variable, const Carried &carried,
+                             function_ref<Carried(Carried)> body) {
+  std::optional<int64_t> first = begin.getStatic();
+  std::optional<int64_t> last = end.getStatic();
+  if (first && last && *last - *first <= step) {
+    variable = begin;
+    return *last > *first ? body(carried) : carried;
+  }
+  Value lower = begin.materialize(builder);
+  Value upper = end.materialize(builder);
+  return scf::ForOp::create(
+             builder, lower, upper, Index(step).materialize(builder), carried,
+             [&](OpBuilder &, Location, Value value, ValueRange arguments) {
+               variable = Index(builder, value);
+               scf::YieldOp::create(builder, body(arguments));
+             })
+      .getResults();
+}
+
+/// Nests `loops`, each advancing by one point.
+Carried TileEmitter::emitLoops(ArrayRef<unsigned> loops, const Carried &carried,
+                               function_ref<Carried(Carried)> body) {
+  if (loops.empty())
+    return body(carried);
+  unsigned loop = loops.front();
+  if (spans[loop].multiple == 1 && spans[loop].limit == 1) {
+    position[loop] = spans[loop].begin;
+    return emitLoops(loops.drop_front(), carried, body);
+  }
+  return emitFor(spans[loop].begin, spans[loop].end, 1, position[loop], carried,
+                 [&](const Carried &inner) {
+                   return emitLoops(loops.drop_front(), inner, body);
+                 });
+}
+
+/// Runs `loop` in strips of `units * unit` points, and then what remains one
+/// unit at a time, masking the points past its end.
+Carried
+TileEmitter::emitStrips(unsigned loop, int64_t unit, int64_t units,
+                        Carried carried,
+                        function_ref<Carried(int64_t, Lanes, Carried)> body) {
+  Span span = spans[loop];
+  int64_t strip = units * unit;
+  bool isWhole = span.multiple % strip == 0;
+  Index middle = span.begin;
+  if (span.limit >= strip) {
+    middle = isWhole ? span.end : span.end - (span.end - span.begin) % strip;
+    carried = emitFor(span.begin, middle, strip, position[loop], carried,
+                      [&](const Carried &inner) {
+                        return body(units, {unit, nullptr}, inner);
+                      });
+  }
+  if (isWhole)
+    return carried;
+  return emitFor(middle, span.end, unit, position[loop], carried,
+                 [&](const Carried &inner) {
+                   Lanes lanes{unit, nullptr};
+                   if (span.multiple % unit != 0)
+                     lanes = Lanes::getFirst(builder, unit,
+                                             span.end - position[loop]);
+                   return body(1, lanes, inner);
+                 });
+}
+
+//===----------------------------------------------------------------------===//
+// Addresses
+//===----------------------------------------------------------------------===//
+
+/// The operand's element at the register block's first point.
+Pointer TileEmitter::locate(const Operand &operand) const {
+  Index distance;
+  for (auto [stride, variable] : llvm::zip_equal(operand.strides, position))
+    distance = distance + stride.elements * variable;
+  return operand.origin + distance;
+}
+
+/// Moves from the register block's first point to another of its vectors.
+Pointer TileEmitter::shift(const Pointer &pointer, const Operand &operand,
+                           int64_t row, int64_t vector) const {
+  Index distance =
+      operand.strides[vectorLoop].elements * (vector * schedule.lanes);
+  if (schedule.rowLoop)
+    distance = distance + operand.strides[*schedule.rowLoop].elements * row;
+  return pointer + distance;
+}
+
+//===----------------------------------------------------------------------===//
+// The tile, from the outside in
+//===----------------------------------------------------------------------===//
+
+void TileEmitter::emit(Index tile) {
+  for (unsigned input : schedule.packedInputs)
+    panels.push_back(Pointer::allocate(
+        builder, nest.inputs[input].element.getType(),
+        schedule.panelDepth * schedule.vectors * schedule.lanes));
+
+  spans.resize(nest.loops.size());
+  for (unsigned loop : llvm::reverse(llvm::seq(nest.loops.size()))) {
+    // A count is 0 only when there is no tile to run.
+    Index count = max(schedule.tileCounts[loop], 1);
+    spans[loop] = Span::cut(nest.loops[loop].extent, schedule.tileSizes[loop],
+                            tile % count * schedule.tileSizes[loop]);
+    tile = tile / count;
+  }
+  Index chunkOffset;
+  if (const std::optional<ReductionChunks> &chunks = nest.chunks) {
+    spans[chunks->loop] = Span::cut(nest.loops[chunks->loop].extent,
+                                    chunks->length, tile * chunks->length);
+    chunkOffset = tile * chunks->stride;
+  }
+
+  auto getOperand = [&](const Access &access, const Index &extra) {
+    return Operand{Pointer::getBase(builder, access.buffer) +
+                       (access.offset + extra),
+                   access.strides};
+  };
+  for (const Access &input : nest.inputs)
+    inputs.push_back(getOperand(input, 0));
+  for (auto [number, output] : llvm::enumerate(nest.outputs)) {
+    outputs.push_back(getOperand(output, chunkOffset));
+    if (output.accumulates)
+      accumulated.push_back(number);
+  }
+
+  emitLoops(schedule.outerLoops, {}, [&](Carried none) {
+    if (reducesLanes) {
+      emitBlock({1, schedule.vectors, {schedule.lanes, nullptr}});
+      return none;
+    }
+    return emitStrips(vectorLoop, schedule.lanes, schedule.vectors, none,
+                      [&](int64_t vectors, Lanes lanes, Carried none) {
+                        emitPanels({1, vectors, lanes});
+                        return none;
+                      });
+  });
+}
+
+/// Runs the rows once for each panel of the reduction, reading the packed
+/// inputs from copies.
+void TileEmitter::emitPanels(const Shape &shape) {
+  if (schedule.packedInputs.empty())
+    return emitRows(shape);
+
+  unsigned loop = nest.getLoops(/*reduction=*/true).front();
+  Index extent = nest.loops[loop].extent;
+  int64_t width = shape.vectors * schedule.lanes;
+  SmallVector<Operand, 2> sources = inputs;
+  Index start;
+  emitFor(0, extent, schedule.panelDepth, start, {}, [&](Carried none) {
+    spans[loop] = Span::cut(extent, schedule.panelDepth, start);
+    for (auto [input, panel] : llvm::zip_equal(schedule.packedInputs, panels)) {
+      // The copy takes the input's place, addressed by the same variables.
+      Operand &source = sources[input];
+      Operand &copy = inputs[input];
+      copy.origin = panel + (Index(0) - start * width - position[vectorLoop]);
+      copy.strides.assign(nest.loops.size(), {});
+      copy.strides[loop].elements = width;
+      copy.strides[vectorLoop].elements = 1;
+      emitLoops(loop, none, [&](Carried none) {
+        Pointer from = locate(source);
+        Pointer to = locate(copy);
+        for (int64_t vector : llvm::seq(shape.vectors))
+          shift(to, copy, 0, vector)
+              .store(shift(from, source, 0, vector)
+                         .load(shape.lanes, source.strides[vectorLoop]),
+                     {schedule.lanes, nullptr}, {1});
+        return none;
+      });
+    }
+    emitRows(shape);
+    return none;
+  });
+  inputs = sources;
+}
+
+void TileEmitter::emitRows(const Shape &shape) {
+  if (!schedule.rowLoop)
+    return emitBlock(shape);
+  emitStrips(*schedule.rowLoop, 1, schedule.rows, {},
+             [&](int64_t rows, Lanes, Carried none) {
+               emitBlock({rows, shape.vectors, shape.lanes});
+               return none;
+             });
+}
+
+/// Runs the reduction loops, if any, for one register block.
+void TileEmitter::emitBlock(const Shape &shape) {
+  SmallVector<unsigned> reductions = nest.getLoops(/*reduction=*/true);
+  llvm::erase(reductions, vectorLoop);
+  Carried results =
+      emitLoops(reductions, loadAccumulators(shape), [&](Carried carried) {
+        if (!reducesLanes)
+          return emitPoints(shape, std::move(carried));
+        return emitStrips(
+            vectorLoop, schedule.lanes, schedule.vectors, std::move(carried),
+            [&](int64_t vectors, Lanes lanes, Carried inner) {
+              return emitPoints({1, vectors, lanes}, std::move(inner));
+            });
+      });
+  if (reducesLanes)
+    storeCombinedLanes(results);
+  else
+    storeAccumulators(shape, results);
+}
+
+Carried TileEmitter::loadAccumulators(const Shape &shape) {
+  Carried accumulators;
+  for (int64_t slot : llvm::seq(shape.rows * shape.vectors)) {
+    for (unsigned number : accumulated) {
+      const std::optional<Combiner> &combiner = nest.outputs[number].combiner;
+      const Operand &output = outputs[number];
+      Value value;
+      if (combiner && (reducesLanes || nest.chunks))
+        value = arith::ConstantOp::create(builder, combiner->identity);
+      else
+        value = shift(locate(output), output, slot / shape.vectors,
+                      slot % shape.vectors)
+                    .load(shape.lanes, output.strides[vectorLoop]);
+      if (combiner)
+        value = convertFloat(builder, value, combiner->identity.getType());
+      accumulators.push_back(shape.lanes.broadcast(builder, value));
+    }
+  }
+  return accumulators;
+}
+
+void TileEmitter::storeAccumulators(const Shape &shape,
+                                    const Carried &accumulators) {
+  const Value *next = accumulators.begin();
+  for (int64_t slot : llvm::seq(shape.rows * shape.vectors)) {
+    for (unsigned number : accumulated) {
+      const Operand &output = outputs[number];
+      Type type = nest.outputs[number].element.getType();
+      shift(locate(output), output, slot / shape.vectors, slot % shape.vectors)
+          .store(convertFloat(builder, *next++, type), shape.lanes,
+                 output.strides[vectorLoop]);
+    }
+  }
+}
+
+/// Combines all lanes of all vectors into each output's one element.
+void TileEmitter::storeCombinedLanes(const Carried &accumulators) {
+  for (auto [first, number] : llvm::enumerate(accumulated)) {
+    const Output &output = nest.outputs[number];
+    assert(output.combiner && "lanes reduce in another order");
+    const Combiner &combiner = *output.combiner;
+    Value value = accumulators[first];
+    for (size_t slot = first + accumulated.size(); slot < accumulators.size();
+         slot += accumulated.size())
+      value = combine(builder, combiner, value, accumulators[slot]);
+    value = combineLanes(builder, combiner, value);
+
+    Pointer element = locate(outputs[number]);
+    if (!nest.chunks)
+      value = combine(
+          builder, combiner,
+          convertFloat(builder, element.load({}, {}), value.getType()), value);
+    element.store(convertFloat(builder, value, output.element.getType()), {},
+                  {});
+  }
+}
+
+/// Runs the body once for each vector of the register block.
+Carried TileEmitter::emitPoints(const Shape &shape, Carried accumulators) {
+  SmallVector<Pointer> inputPointers = llvm::map_to_vector(
+      inputs, [&](const Operand &input) { return locate(input); });
+  // Rows and vectors that see the same elements of an input share one load.
+  DenseMap<std::tuple<size_t, int64_t, int64_t>, Value> loaded;
+
+  Value *accumulator = accumulators.begin();
+  for (int64_t slot : llvm::seq(shape.rows * shape.vectors)) {
+    int64_t row = slot / shape.vectors;
+    int64_t vector = slot % shape.vectors;
+    VectorBody body(builder, shape.lanes);
+    for (auto [number, access, input] : llvm::enumerate(nest.inputs, inputs)) {
+      bool byRow = schedule.rowLoop && access.dependsOn(*schedule.rowLoop);
+      Value &value = loaded[{number, byRow ? row : 0,
+                             access.dependsOn(vectorLoop) ? vector : 0}];
+      // A panel has no ragged edge.
+      Lanes lanes = shape.lanes;
+      if (llvm::is_contained(schedule.packedInputs, number))
+        lanes.mask = nullptr;
+      if (!value)
+        value = shift(inputPointers[number], input, row, vector)
+                    .load(lanes, input.strides[vectorLoop]);
+      body.bind(access.element, value);
+    }
+
+    const Value *current = accumulator;
+    for (auto [access, output] : llvm::zip_equal(nest.outputs, outputs)) {
+      if (access.accumulates) {
+        Value value = *current++;
+        if (!access.combiner)
+          body.bind(access.element, value);
+      } else if (!access.element.use_empty()) {
+        body.bind(access.element,
+                  shift(locate(output), output, row, vector)
+                      .load(shape.lanes, output.strides[vectorLoop]));
+      }
+    }
+
+    emitBody(body, row, vector);
+
+    for (auto [access, output] : llvm::zip_equal(nest.outputs, outputs)) {
+      if (!access.accumulates) {
+        shift(locate(output), output, row, vector)
+            .store(body.lookup(access.yielded), shape.lanes,
+                   output.strides[vectorLoop]);
+        continue;
+      }
+      Value next = access.combiner ? accumulate(builder, *access.combiner,
+                                                *accumulator, body)
+                                   : body.lookupVector(access.yielded);
+      if (reducesLanes && shape.lanes.mask)
+        next = arith::SelectOp::create(builder, shape.lanes.mask, next,
+                                       *accumulator);
+      *accumulator++ = next;
+    }
+  }
+  return accumulators;
+}
+
+void TileEmitter::emitBody(VectorBody &body, int64_t row, int64_t vector) {
+  for (Operation *op : nest.body) {
+    auto index = dyn_cast<linalg::IndexOp>(op);
+    if (!index) {
+      body.emit(op);
+      continue;
+    }
+    unsigned loop =
+        llvm::find_if(nest.loops,
+                      [&](const Loop &candidate) {
+                        return candidate.indexDimension == index.getDim();
+                      }) -
+        nest.loops.begin();
+    if (loop == vectorLoop) {
+      body.bindRamp(index, position[loop] + vector * schedule.lanes);
+      continue;
+    }
+    // A loop of one iteration is not in the nest.
+    Index value = loop == nest.loops.size() ? 0 : position[loop];
+    if (loop == schedule.rowLoop)
+      value = value + row;
+    body.bind(index, value.materialize(builder));
+  }
+}
+
+void cpu::emitTile(ImplicitLocOpBuilder &builder, const LoopNest &nest,
+                   const Schedule &schedule, Index tile) {
+  TileEmitter(builder, nest, schedule).emit(tile);
+}

@@ -1,0 +1,75 @@
+//===- VectorMemory.h - Loads and stores of whole vectors -----------------===//
+//
+// These are built from pointers, not from vector.load: a memref stores i1 as
+// bytes where a vector packs it as bits, and vector.load insists on a static
+// unit stride.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SLUICE_LIB_CODEGEN_CPU_VECTORMEMORY_H
+#define SLUICE_LIB_CODEGEN_CPU_VECTORMEMORY_H
+
+#include "LoopNest.h"
+
+namespace sluice::cpu {
+
+int64_t getStorageBytes(mlir::Type elementType);
+
+/// The lanes that one piece of straight-line code works on.
+struct Lanes {
+  /// 1 for scalar code, which has no vectors at all.
+  int64_t count = 1;
+  /// Which lanes are active, or null if all are. At least one always is.
+  mlir::Value mask;
+
+  /// `count` lanes, of which the first `active` or all are active.
+  static Lanes getFirst(mlir::ImplicitLocOpBuilder &builder, int64_t count,
+                        const Index &active);
+
+  /// `element`, or a vector of it with one for each lane.
+  mlir::Type getType(mlir::Type element) const;
+  /// Returns a vector as it is, and repeats a scalar in every lane.
+  mlir::Value broadcast(mlir::ImplicitLocOpBuilder &builder,
+                        mlir::Value value) const;
+  /// The index vector 0, `step`, 2 * `step`, ...
+  mlir::Value getRamp(mlir::ImplicitLocOpBuilder &builder,
+                      const Index &step) const;
+};
+
+/// The address of an element in memory.
+class Pointer {
+public:
+  /// Where the allocation under `memref` starts, before its offset.
+  static Pointer getBase(mlir::ImplicitLocOpBuilder &builder,
+                         mlir::Value memref);
+  /// Fresh stack memory, aligned to a cache line.
+  static Pointer allocate(mlir::ImplicitLocOpBuilder &builder,
+                          mlir::Type elementType, int64_t count);
+
+  Pointer operator+(const Index &elements) const;
+
+  /// Loads lanes that lie `stride` apart. Gives a scalar if that is 0.
+  mlir::Value load(const Lanes &lanes, const Stride &stride) const;
+  void store(mlir::Value value, const Lanes &lanes, const Stride &stride) const;
+  /// Loads each lane from its own distance, given as a vector of index.
+  mlir::Value gather(const Lanes &lanes, mlir::Value distances) const;
+
+private:
+  Pointer(mlir::ImplicitLocOpBuilder &builder, mlir::Value address,
+          mlir::Type elementType)
+      : builder(&builder), address(address), elementType(elementType) {}
+
+  mlir::Value advance(mlir::Value distance) const;
+  mlir::Value getMask(const Lanes &lanes) const;
+  mlir::Value isUnit(const Index &stride) const;
+  mlir::Value fromStorage(mlir::Value stored, const Lanes &lanes) const;
+  mlir::Value toStorage(mlir::Value value, const Lanes &lanes) const;
+
+  mlir::ImplicitLocOpBuilder *builder;
+  mlir::Value address;
+  mlir::Type elementType;
+};
+
+} // namespace sluice::cpu
+
+#endif // SLUICE_LIB_CODEGEN_CPU_VECTORMEMORY_H

@@ -1,0 +1,288 @@
+//===- LoopNest.cpp - A linalg op as loops over strided memory ------------===//
+
+#include "LoopNest.h"
+#include "LinearForm.h"
+
+#include "sluice/Dialect/SluiceOps.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using namespace sluice;
+using linalg::LinalgOp;
+
+//===----------------------------------------------------------------------===//
+// Which loops reduce
+//===----------------------------------------------------------------------===//
+
+/// The loops along which some output stays in place. Declared iterator types
+/// are not trusted for this: a wrong "parallel" would become a data race.
+static llvm::SmallBitVector getReductionLoops(LinalgOp op) {
+  llvm::SmallBitVector reductions(op.getNumLoops());
+  for (OpOperand &output : op.getDpsInitsMutable())
+    reductions |= getUnusedDimsBitVector(op.getMatchingIndexingMap(&output));
+  for (auto [loop, extent] : llvm::enumerate(op.getStaticLoopRanges()))
+    if (extent == 1)
+      reductions.reset(loop);
+  return reductions;
+}
+
+static unsigned countLoopsUsed(AffineMap map,
+                               const llvm::SmallBitVector &loops) {
+  return (loops & ~getUnusedDimsBitVector(map)).count();
+}
+
+static bool writesMemory(Block &body) {
+  return body
+      .walk([](Operation *op) {
+        bool reads = isa<AssertOp, cf::AssertOp, memref::LoadOp>(op) ||
+                     op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() ||
+                     isMemoryEffectFree(op);
+        return reads ? WalkResult::advance() : WalkResult::interrupt();
+      })
+      .wasInterrupted();
+}
+
+bool LoopNest::canRepresent(LinalgOp op) {
+  llvm::SmallBitVector reductions = getReductionLoops(op);
+  for (OpOperand &output : op.getDpsInitsMutable()) {
+    AffineMap map = op.getMatchingIndexingMap(&output);
+    if (!map.dropZeroResults().isProjectedPermutation())
+      return false;
+    unsigned used = countLoopsUsed(map, reductions);
+    if (used != 0 && used != reductions.count())
+      return false;
+  }
+  // A declared reduction that accumulates into nothing carries its dependence
+  // some other way, as a scan over overlapping views does.
+  SmallVector<int64_t> extents = op.getStaticLoopRanges();
+  for (auto [loop, type] : llvm::enumerate(op.getIteratorTypesArray()))
+    if (type == utils::IteratorType::reduction && !reductions[loop] &&
+        extents[loop] != 1)
+      return false;
+  return !writesMemory(*op.getBlock());
+}
+
+//===----------------------------------------------------------------------===//
+// Merging loops
+//===----------------------------------------------------------------------===//
+
+/// The one dimension of an operand that depends on `loop`, if that dimension is
+/// indexed by the loop alone.
+static std::optional<unsigned> getSoleDimension(AffineMap map, unsigned loop) {
+  auto dependent = [&](AffineExpr expr) { return expr.isFunctionOfDim(loop); };
+  if (llvm::count_if(map.getResults(), dependent) != 1)
+    return std::nullopt;
+  return map.getResultPosition(getAffineDimExpr(loop, map.getContext()));
+}
+
+/// Whether a step of `outer` moves `operand` exactly past a run of `inner`.
+static bool areAdjacent(LinalgOp op, OpOperand *operand, unsigned outer,
+                        unsigned inner) {
+  AffineMap map = op.getMatchingIndexingMap(operand);
+  if (!map.isFunctionOfDim(outer) && !map.isFunctionOfDim(inner))
+    return true;
+  std::optional<unsigned> major = getSoleDimension(map, outer);
+  std::optional<unsigned> minor = getSoleDimension(map, inner);
+  if (!major || !minor)
+    return false;
+
+  auto type = cast<MemRefType>(operand->get().getType());
+  if (type.getLayout().isIdentity())
+    return *major < *minor &&
+           llvm::all_of(
+               type.getShape().slice(*major + 1, *minor - *major - 1),
+               [](int64_t size) { return size == 1; });
+  SmallVector<int64_t> strides = type.getStridesAndOffset().first;
+  int64_t size = type.getDimSize(*minor);
+  return !ShapedType::isDynamicShape(
+             {size, strides[*major], strides[*minor]}) &&
+         strides[*major] == size * strides[*minor];
+}
+
+/// Fills `nest.loops`, and returns for each the innermost of the op's loops
+/// that it stands for. Loops of one iteration are left out.
+static SmallVector<unsigned> buildLoops(ImplicitLocOpBuilder &builder,
+                                        LinalgOp op,
+                                        ArrayRef<OpOperand *> operands,
+                                        LoopNest &nest) {
+  llvm::SmallBitVector reductions = getReductionLoops(op);
+  llvm::SmallBitVector indexed(op.getNumLoops());
+  for (auto index : op.getBlock()->getOps<linalg::IndexOp>())
+    indexed.set(index.getDim());
+
+  SmallVector<unsigned> sources;
+  for (unsigned loop : llvm::seq(op.getNumLoops())) {
+    // Shape checks have run, so any operand may give the size. Prefer a static
+    // one.
+    SmallVector<std::pair<Value, unsigned>> dims;
+    op.mapIterationSpaceDimToAllOperandDims(loop, dims);
+    auto [value, dim] = *llvm::max_element(dims, [](auto lhs, auto rhs) {
+      return cast<ShapedType>(lhs.first.getType()).getDimSize(lhs.second) <
+             cast<ShapedType>(rhs.first.getType()).getDimSize(rhs.second);
+    });
+    Index extent = Index::dim(builder, value, dim);
+    if (extent.is(1))
+      continue;
+
+    bool merges = !sources.empty() && !indexed[loop] &&
+                  !indexed[sources.back()] &&
+                  reductions[loop] == reductions[sources.back()] &&
+                  llvm::all_of(operands, [&](OpOperand *operand) {
+                    return areAdjacent(op, operand, sources.back(), loop);
+                  });
+    if (merges) {
+      nest.loops.back().extent = nest.loops.back().extent * extent;
+      sources.back() = loop;
+      continue;
+    }
+    nest.loops.push_back({extent, reductions[loop],
+                          indexed[loop] ? std::optional(loop) : std::nullopt});
+    sources.push_back(loop);
+  }
+  return sources;
+}
+
+//===----------------------------------------------------------------------===//
+// Operands
+//===----------------------------------------------------------------------===//
+
+static Access buildAccess(ImplicitLocOpBuilder &builder, LinalgOp op,
+                          OpOperand *operand, ArrayRef<unsigned> sources) {
+  auto type = cast<MemRefType>(operand->get().getType());
+  auto view = memref::ExtractStridedMetadataOp::create(builder, operand->get());
+  SmallVector<OpFoldResult> strides = view.getConstifiedMixedStrides();
+
+  Access access;
+  access.buffer = view.getBaseBuffer();
+  access.offset = Index(builder, view.getConstifiedMixedOffset());
+  access.strides.resize(sources.size());
+  access.element = op.getMatchingBlockArgument(operand);
+  AffineMap map = op.getMatchingIndexingMap(operand);
+  for (auto [dim, expr] : llvm::enumerate(map.getResults())) {
+    std::optional<LinearForm> form = LinearForm::get(expr, map.getNumDims());
+    assert(form && "indexing map is not linear");
+    Index step(builder, strides[dim]);
+    bool isInnermost = llvm::all_of(type.getShape().drop_front(dim + 1),
+                                    [](int64_t size) { return size == 1; });
+    access.offset = access.offset + step * form->constant;
+    for (auto [stride, source] : llvm::zip_equal(access.strides, sources)) {
+      int64_t coefficient = form->coefficients[source];
+      stride.elements = stride.elements + step * coefficient;
+      stride.isInnermost |= isInnermost && coefficient == 1;
+    }
+  }
+  return access;
+}
+
+/// Recognises `output`'s update as a Combiner, and drops its ops from `body`.
+static std::optional<Combiner>
+extractCombiner(const Output &output, SmallVectorImpl<Operation *> &body) {
+  Type type = output.element.getType();
+  Operation *op = output.yielded.getDefiningOp();
+  if (!op || !op->hasOneUse() || !output.element.hasOneUse() ||
+      *output.element.user_begin() != op || !type.isIntOrFloat())
+    return std::nullopt;
+  std::optional<TypedAttr> identity = arith::getNeutralElement(op);
+  if (!identity)
+    return std::nullopt;
+
+  Value term = op->getOperand(op->getOperand(0) == output.element ? 1 : 0);
+  Combiner combiner{op->getName(), term, nullptr, *identity};
+  llvm::erase(body, op);
+  if (!isa<arith::AddFOp, arith::MulFOp>(op))
+    return combiner;
+
+  if (type.getIntOrFloatBitWidth() < 32)
+    type = Float32Type::get(type.getContext());
+  // Only negative zero leaves every sum unchanged.
+  combiner.identity = FloatAttr::get(type, isa<arith::AddFOp>(op) ? -0.0 : 1.0);
+  auto product = term.getDefiningOp<arith::MulFOp>();
+  if (isa<arith::AddFOp>(op) && product && term.hasOneUse()) {
+    combiner.term = product.getLhs();
+    combiner.factor = product.getRhs();
+    llvm::erase(body, product);
+  }
+  return combiner;
+}
+
+//===----------------------------------------------------------------------===//
+// LoopNest
+//===----------------------------------------------------------------------===//
+
+LoopNest LoopNest::get(ImplicitLocOpBuilder &builder, LinalgOp op) {
+  SmallVector<OpOperand *> operands;
+  for (OpOperand &operand : op->getOpOperands())
+    if (op.isDpsInit(&operand) || op.payloadUsesValueFromOperand(&operand))
+      operands.push_back(&operand);
+
+  LoopNest nest;
+  for (Operation &inner : op.getBlock()->without_terminator())
+    nest.body.push_back(&inner);
+  SmallVector<unsigned> sources = buildLoops(builder, op, operands, nest);
+  llvm::SmallBitVector reductions = getReductionLoops(op);
+  bool addsLoop = nest.getLoops(/*reduction=*/false).empty();
+  if (addsLoop)
+    nest.loops.push_back({1, false, std::nullopt});
+
+  for (OpOperand *operand : operands) {
+    Access access = buildAccess(builder, op, operand, sources);
+    access.strides.resize(nest.loops.size());
+    if (op.isDpsInput(operand)) {
+      nest.inputs.push_back(std::move(access));
+      continue;
+    }
+    Output &output = nest.outputs.emplace_back();
+    static_cast<Access &>(output) = std::move(access);
+    output.yielded = op.getMatchingYieldValue(operand)->get();
+    output.accumulates =
+        reductions.any() &&
+        countLoopsUsed(op.getMatchingIndexingMap(operand), reductions) == 0;
+    if (output.accumulates)
+      output.combiner = extractCombiner(output, nest.body);
+  }
+  return nest;
+}
+
+SmallVector<unsigned> LoopNest::getLoops(bool reduction) const {
+  SmallVector<unsigned> found;
+  for (auto [number, loop] : llvm::enumerate(loops))
+    if (loop.isReduction == reduction)
+      found.push_back(number);
+  return found;
+}
+
+Index LoopNest::getNumPoints(bool reduction) const {
+  Index points = 1;
+  for (unsigned loop : getLoops(reduction))
+    points = points * loops[loop].extent;
+  return points;
+}
+
+int64_t LoopNest::getPointCost() const {
+  constexpr int64_t kMathCost = 8;
+  // A loop in the body has a trip count that is unknown here.
+  constexpr int64_t kRegionCost = 256;
+  auto cost = static_cast<int64_t>(inputs.size() + outputs.size());
+  for (Operation *op : body) {
+    if (op->getNumRegions() != 0)
+      cost += kRegionCost;
+    else
+      cost += isa<math::MathDialect>(op->getDialect()) ? kMathCost : 1;
+  }
+  return std::max<int64_t>(cost, 1);
+}
+
+Index LoopNest::getWork() const {
+  Index parallel = getNumPoints(/*reduction=*/false);
+  return parallel * getNumPoints(/*reduction=*/true) * getPointCost();
+}
+
+bool LoopNest::isReassociable() const {
+  return llvm::all_of(outputs, [](const Output &output) {
+    return !output.accumulates || output.combiner;
+  });
+}

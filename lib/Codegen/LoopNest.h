@@ -1,0 +1,115 @@
+//===- LoopNest.h - A linalg op as loops over strided memory --------------===//
+//
+// Code generation does not care which linalg op it was given, nor about ranks,
+// layouts and indexing maps. It cares how far each operand moves when a loop
+// advances. A LoopNest says just that, with neighbouring loops merged wherever
+// memory allows, and holds nothing particular to a device.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SLUICE_LIB_CODEGEN_LOOPNEST_H
+#define SLUICE_LIB_CODEGEN_LOOPNEST_H
+
+#include "Index.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace sluice {
+
+struct Loop {
+  Index extent;
+  /// Whether several iterations update one output element.
+  bool isReduction = false;
+  /// The dimension by which `linalg.index` names this loop, if it does.
+  std::optional<unsigned> indexDimension;
+};
+
+/// How many elements an operand advances in one iteration of a loop.
+struct Stride {
+  Index elements;
+  /// Whether the loop walks the operand's innermost dimension, so that a stride
+  /// known only at run time is probably 1.
+  bool isInnermost = false;
+
+  bool isLikelyUnit() const {
+    return elements.is(1) || (isInnermost && !elements.getStatic());
+  }
+};
+
+/// An operand. Its element at a point is `offset + sum(strides[i] * point[i])`
+/// elements into `buffer`.
+struct Access {
+  /// The memref of rank 0 that the operand is a view of.
+  mlir::Value buffer;
+  Index offset;
+  llvm::SmallVector<Stride> strides;
+  /// The body's name for the element.
+  mlir::Value element;
+
+  bool dependsOn(unsigned loop) const { return !strides[loop].elements.is(0); }
+};
+
+/// An update `accumulator = op(accumulator, term)` with `op` associative and
+/// commutative, which may therefore run in any order. Floating-point addition
+/// and multiplication count, as they do throughout linalg.
+struct Combiner {
+  mlir::OperationName op;
+  mlir::Value term;
+  /// If set, the term is `term * factor` and need not be rounded.
+  mlir::Value factor;
+  /// The neutral element. Its type is the one to accumulate in: f32 for sums
+  /// and products of narrower floats, and otherwise the element's.
+  mlir::TypedAttr identity;
+};
+
+struct Output : Access {
+  /// The element's new value, unless there is a combiner.
+  mlir::Value yielded;
+  /// Whether the element stays the same throughout the reduction loops. If
+  /// not, every point has an element of its own.
+  bool accumulates = false;
+  std::optional<Combiner> combiner;
+};
+
+/// A reduction loop cut into chunks that run independently. Chunk `i` starts
+/// from the identity and writes `i * stride` elements further into each output.
+struct ReductionChunks {
+  unsigned loop;
+  Index length;
+  Index count;
+  int64_t stride;
+};
+
+struct LoopNest {
+  /// Outermost first. At least one is parallel.
+  llvm::SmallVector<Loop> loops;
+  /// The shaped inputs that the body reads.
+  llvm::SmallVector<Access, 2> inputs;
+  llvm::SmallVector<Output, 1> outputs;
+  /// The ops to run at each point, which leave out those of the combiners.
+  /// They belong to the linalg op, which must outlive the nest.
+  llvm::SmallVector<mlir::Operation *> body;
+  std::optional<ReductionChunks> chunks;
+
+  /// Whether `op`'s points are independent of each other but for accumulation
+  /// into its outputs. Any other op has to run in its written order.
+  static bool canRepresent(mlir::linalg::LinalgOp op);
+
+  /// Describes `op`, which is representable, and whose body uses only memref
+  /// operands with linear maps. Emits what computes dynamic sizes and strides.
+  static LoopNest get(mlir::ImplicitLocOpBuilder &builder,
+                      mlir::linalg::LinalgOp op);
+
+  llvm::SmallVector<unsigned> getLoops(bool reduction) const;
+  /// The product of the extents of the reduction or of the parallel loops.
+  Index getNumPoints(bool reduction) const;
+  /// Roughly how many scalar operations one point takes.
+  int64_t getPointCost() const;
+  Index getWork() const;
+  /// Whether the reduction loops may run in any order.
+  bool isReassociable() const;
+};
+
+} // namespace sluice
+
+#endif // SLUICE_LIB_CODEGEN_LOOPNEST_H

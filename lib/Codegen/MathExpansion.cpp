@@ -1,0 +1,181 @@
+//===- MathExpansion.cpp - Math in terms of simpler ops -------------------===//
+
+#include "MathExpansion.h"
+#include "Utils.h"
+
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace sluice;
+
+//===----------------------------------------------------------------------===//
+// Narrow floats
+//===----------------------------------------------------------------------===//
+
+namespace {
+struct ComputeInF32 : RewritePattern {
+  explicit ComputeInF32(MLIRContext *context)
+      : RewritePattern(MatchAnyOpTypeTag(), /*benefit=*/3, context) {}
+
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &rewriter) const override {
+    bool isMath = isa<math::MathDialect>(op->getDialect());
+    if (!isMath && !isa<arith::ArithDialect>(op->getDialect()))
+      return failure();
+    auto isNarrow = [&](Type type) {
+      Type element = getElementTypeOrSelf(type);
+      return element.isBF16() || (isMath && element.isF16());
+    };
+    if (isa<arith::ConstantOp, arith::SelectOp, arith::BitcastOp>(op) ||
+        (llvm::none_of(op->getOperandTypes(), isNarrow) &&
+         llvm::none_of(op->getResultTypes(), isNarrow)))
+      return failure();
+
+    ImplicitLocOpBuilder builder(op->getLoc(), rewriter);
+    Type f32 = builder.getF32Type();
+    if (isa<arith::ExtFOp, arith::TruncFOp>(op)) {
+      Type result = getElementTypeOrSelf(op->getResult(0));
+      if (result == f32 || getElementTypeOrSelf(op->getOperand(0)) == f32)
+        return failure();
+      Value middle = convertFloat(builder, op->getOperand(0), f32);
+      rewriter.replaceOp(op, convertFloat(builder, middle, result));
+      return success();
+    }
+
+    SmallVector<Value> operands = op->getOperands();
+    for (Value &operand : operands)
+      if (isNarrow(operand.getType()))
+        operand = convertFloat(builder, operand, f32);
+    Operation *wide = builder.clone(*op);
+    wide->setOperands(operands);
+    SmallVector<Value> results = wide->getResults();
+    for (Value &result : results) {
+      Type type = result.getType();
+      if (!isNarrow(type))
+        continue;
+      result.setType(withElementType(type, f32));
+      result = convertFloat(builder, result, getElementTypeOrSelf(type));
+    }
+    rewriter.replaceOp(op, results);
+    return success();
+  }
+};
+} // namespace
+
+void sluice::populateNarrowFloatPatterns(RewritePatternSet &patterns) {
+  patterns.add<ComputeInF32>(patterns.getContext());
+  arith::populateExpandBFloat16Patterns(patterns);
+}
+
+//===----------------------------------------------------------------------===//
+// Powers
+//===----------------------------------------------------------------------===//
+
+/// Replaces `op` with multiplications if `exponent` is small enough that they
+/// round about as well as `pow` does.
+static LogicalResult multiplyOut(Operation *op, double exponent,
+                                 PatternRewriter &rewriter) {
+  if (!llvm::is_contained({-1.0, 1.0, 2.0, 3.0, 4.0}, exponent))
+    return failure();
+  ImplicitLocOpBuilder builder(op->getLoc(), rewriter);
+  Value base = op->getOperand(0);
+  Value power = base;
+  if (exponent < 0) {
+    auto element = cast<FloatType>(getElementTypeOrSelf(base));
+    Value one = createScalarOrSplatConstant(
+        builder, op->getLoc(), base.getType(),
+        APFloat::getOne(element.getFloatSemantics()));
+    power = arith::DivFOp::create(builder, one, base);
+  }
+  for (int factors = 1; factors < exponent; ++factors)
+    power = arith::MulFOp::create(builder, power, base);
+  rewriter.replaceOp(op, power);
+  return success();
+}
+
+static LogicalResult expandPowF(math::PowFOp op, PatternRewriter &rewriter) {
+  APFloat exponent(0.0);
+  if (!matchPattern(op.getRhs(), m_ConstantFloat(&exponent)))
+    return failure();
+  return multiplyOut(op, exponent.convertToDouble(), rewriter);
+}
+
+static LogicalResult expandFPowI(math::FPowIOp op, PatternRewriter &rewriter) {
+  APInt known;
+  if (matchPattern(op.getRhs(), m_ConstantInt(&known)) &&
+      succeeded(multiplyOut(op, known.signedRoundToDouble(), rewriter)))
+    return success();
+  // In f64, so that the exponent keeps its parity.
+  ImplicitLocOpBuilder builder(op.getLoc(), rewriter);
+  Value base = convertFloat(builder, op.getLhs(), builder.getF64Type());
+  Value exponent =
+      arith::SIToFPOp::create(builder, base.getType(), op.getRhs());
+  Value power = math::PowFOp::create(builder, base, exponent);
+  rewriter.replaceOp(
+      op, convertFloat(builder, power, getElementTypeOrSelf(op.getType())));
+  return success();
+}
+
+/// Squares and multiplies, in a loop that is the same for every lane.
+static LogicalResult expandIPowI(math::IPowIOp op, PatternRewriter &rewriter) {
+  ImplicitLocOpBuilder builder(op.getLoc(), rewriter);
+  Type type = op.getType();
+  Type element = getElementTypeOrSelf(type);
+  if (!element.isInteger() || element.isInteger(1))
+    return failure();
+  Value zero = createScalarOrSplatConstant(builder, op.getLoc(), type, 0);
+  Value one = createScalarOrSplatConstant(builder, op.getLoc(), type, 1);
+  auto compare = [&](arith::CmpIPredicate predicate, Value lhs, Value rhs) {
+    return arith::CmpIOp::create(builder, predicate, lhs, rhs).getResult();
+  };
+
+  APInt known;
+  int64_t bits = matchPattern(op.getRhs(), m_ConstantInt(&known))
+                     ? known.getActiveBits()
+                     : element.getIntOrFloatBitWidth();
+  Value first = arith::ConstantIndexOp::create(builder, 0);
+  Value last = arith::ConstantIndexOp::create(builder, bits);
+  Value step = arith::ConstantIndexOp::create(builder, 1);
+  auto loop = scf::ForOp::create(
+      builder, first, last, step, ValueRange{one, op.getLhs(), op.getRhs()},
+      [&](OpBuilder &, Location, Value, ValueRange state) {
+        Value isOdd =
+            compare(arith::CmpIPredicate::ne,
+                    arith::AndIOp::create(builder, state[2], one), zero);
+        Value factor = arith::SelectOp::create(builder, isOdd, state[1], one);
+        scf::YieldOp::create(
+            builder,
+            ValueRange{arith::MulIOp::create(builder, state[0], factor),
+                       arith::MulIOp::create(builder, state[1], state[1]),
+                       arith::ShRUIOp::create(builder, state[2], one)});
+      });
+
+  // A negative power truncates to 0, except of 1 and -1, where only the
+  // exponent's parity matters and the loop is right.
+  Value isLarge = compare(arith::CmpIPredicate::ugt,
+                          math::AbsIOp::create(builder, op.getLhs()), one);
+  Value isFraction = arith::AndIOp::create(
+      builder, isLarge, compare(arith::CmpIPredicate::slt, op.getRhs(), zero));
+  rewriter.replaceOpWithNewOp<arith::SelectOp>(op, isFraction, zero,
+                                               loop.getResult(0));
+  return success();
+}
+
+static LogicalResult expandSinCos(math::SincosOp op,
+                                  PatternRewriter &rewriter) {
+  Value sine = math::SinOp::create(rewriter, op.getLoc(), op.getOperand());
+  Value cosine = math::CosOp::create(rewriter, op.getLoc(), op.getOperand());
+  rewriter.replaceOp(op, {sine, cosine});
+  return success();
+}
+
+void sluice::populateCompoundMathPatterns(RewritePatternSet &patterns) {
+  patterns.add(expandPowF, /*benefit=*/2);
+  patterns.add(expandFPowI).add(expandIPowI).add(expandSinCos);
+  math::populateExpansionPatterns(patterns, {"clampf"});
+  arith::populateCeilFloorDivExpandOpsPatterns(patterns);
+}

@@ -1,0 +1,36 @@
+//===- Pipelines.cpp - The order of the code generation passes ------------===//
+
+#include "sluice/Codegen/Passes.h"
+
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+
+static void addCleanup(OpPassManager &pm) {
+  pm.addPass(createCSEPass());
+  pm.addPass(createCanonicalizerPass());
+}
+
+void sluice::buildFrontendPipeline(OpPassManager &pm) {
+  pm.addPass(createSymbolDCEPass());
+  pm.addPass(createCheckSupportedPass());
+  pm.addPass(createInlineCallsPass());
+  pm.addPass(createSymbolDCEPass());
+  pm.addPass(createCheckShapesPass());
+  pm.addPass(createDecomposePass());
+  addCleanup(pm);
+  pm.addPass(createBufferizePass());
+  pm.addPass(createPlaceOnStreamPass());
+}
+
+void sluice::buildCPUKernelPipeline(OpPassManager &pm, StringRef architecture) {
+  pm.addPass(createNormalizeLinalgPass());
+  pm.addPass(createLowerAffinePass());
+  pm.addPass(createCheckAccessesPass());
+  pm.addPass(createSplitDispatchesPass());
+  pm.addPass(createGenerateCPUKernelsPass({architecture.str()}));
+  pm.addPass(createExpandCPUMathPass({architecture.str()}));
+  pm.addPass(createCSEPass());
+}

@@ -1,0 +1,84 @@
+//===- SplitReduction.cpp - Parallelism for long reductions ---------------===//
+
+#include "SplitReduction.h"
+
+#include "sluice/Dialect/SluiceOps.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using namespace sluice;
+
+/// With more results than this, the parallel loops give enough tiles.
+static constexpr int64_t kMaxResults = 128;
+static constexpr int64_t kMaxChunks = 1024;
+/// Chunks of a lone reduction loop hold whole vectors.
+static constexpr int64_t kChunkMultiple = 256;
+
+static bool isWorthSplitting(const LoopNest &nest, int64_t chunkWork) {
+  bool allCombine = llvm::all_of(nest.outputs, [](const Output &output) {
+    return output.combiner.has_value();
+  });
+  if (nest.outputs.empty() || !allCombine)
+    return false;
+  std::optional<int64_t> results = nest.getNumPoints(false).getStatic();
+  if (!results || *results == 0 || *results > kMaxResults)
+    return false;
+  std::optional<int64_t> work = nest.getWork().getStatic();
+  return !work || *work >= 4 * chunkWork;
+}
+
+static ReductionChunks cutIntoChunks(const LoopNest &nest, int64_t chunkWork) {
+  SmallVector<unsigned> reductions = nest.getLoops(/*reduction=*/true);
+  Index extent = nest.loops[reductions.front()].extent;
+  Index wanted = min(max(nest.getWork() / chunkWork, 1), kMaxChunks);
+  Index length = roundUp(max(ceilDiv(extent, wanted), 1),
+                         reductions.size() == 1 ? kChunkMultiple : 1);
+  return {reductions.front(), length, ceilDiv(extent, length),
+          nest.getNumPoints(/*reduction=*/false).getStatic().value_or(0)};
+}
+
+std::optional<SplitReduction>
+sluice::splitReduction(ImplicitLocOpBuilder &builder, const LoopNest &nest,
+                       Value stream, int64_t chunkWork) {
+  if (!isWorthSplitting(nest, chunkWork))
+    return std::nullopt;
+  ReductionChunks chunks = cutIntoChunks(nest, chunkWork);
+
+  SplitReduction split{nest, nest, {}};
+  split.partial.chunks = chunks;
+  // The second step keeps the nest's shape, with the split loop running over
+  // the chunks and the other reductions gone.
+  split.combine.inputs.clear();
+  split.combine.body.clear();
+  for (unsigned loop : nest.getLoops(/*reduction=*/true))
+    split.combine.loops[loop].extent = loop == chunks.loop ? chunks.count : 1;
+
+  // A chunk's results are dense, in loop order.
+  SmallVector<Stride> strides(nest.loops.size());
+  Index stride = 1;
+  for (unsigned loop : llvm::reverse(nest.getLoops(/*reduction=*/false))) {
+    strides[loop].elements = stride;
+    stride = stride * nest.loops[loop].extent;
+  }
+
+  Value size = (chunks.count * chunks.stride).materialize(builder);
+  for (auto [partial, result] :
+       llvm::zip_equal(split.partial.outputs, split.combine.outputs)) {
+    auto type = MemRefType::get(ShapedType::kDynamic, result.element.getType(),
+                                AffineMap(),
+                                DeviceMemoryAttr::get(builder.getContext()));
+    Value buffer = AllocOp::create(builder, type, stream, size);
+    split.buffers.push_back(buffer);
+    partial.buffer = memref::ExtractStridedMetadataOp::create(builder, buffer)
+                         .getBaseBuffer();
+    partial.offset = 0;
+    partial.strides = strides;
+
+    Access &input = split.combine.inputs.emplace_back(partial);
+    input.strides[chunks.loop].elements = chunks.stride;
+    result.combiner->term = input.element;
+    result.combiner->factor = nullptr;
+  }
+  return split;
+}

@@ -1,0 +1,130 @@
+//===- Bufferize.cpp - Put tensors in device memory -----------------------===//
+
+#include "Utils.h"
+#include "sluice/Codegen/Passes.h"
+
+#include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
+#include "mlir/Dialect/Bufferization/Transforms/OneShotModuleBufferize.h"
+#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/RegionGraphTraits.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+#include "llvm/ADT/SCCIterator.h"
+
+namespace sluice {
+#define GEN_PASS_DEF_BUFFERIZEPASS
+#include "sluice/Codegen/Passes.h.inc"
+} // namespace sluice
+
+using namespace mlir;
+using namespace sluice;
+using bufferization::BufferizationDialect;
+
+/// Whether some region of `op` loops with branches, which upstream's ownership
+/// analysis refuses.
+static bool hasBranchLoop(Operation *op) {
+  for (Region &region : op->getRegions()) {
+    if (region.empty() || region.hasOneBlock())
+      continue;
+    for (auto blocks = llvm::scc_begin(&region); !blocks.isAtEnd(); ++blocks)
+      if (blocks.hasCycle())
+        return true;
+  }
+  return false;
+}
+
+/// Marks what bufferization and deallocation must leave as it is.
+static void protectProgram(func::FuncOp function) {
+  Builder builder(function);
+  if (function.isPublic())
+    for (BlockArgument argument : function.getArguments())
+      if (isa<TensorType>(argument.getType()))
+        function.setArgAttr(argument.getArgNumber(),
+                            BufferizationDialect::kWritableAttrName,
+                            builder.getBoolAttr(false));
+  function.walk([&](Operation *op) {
+    if (isa<memref::AllocOp, memref::DeallocOp, AllocOp, DeallocOp>(op))
+      op->setAttr(BufferizationDialect::kManualDeallocation,
+                  builder.getUnitAttr());
+  });
+}
+
+static LogicalResult bufferize(ModuleOp module) {
+  bufferization::OneShotBufferizationOptions options;
+  options.bufferizeFunctionBoundaries = true;
+  options.allowReturnAllocsFromLoops = true;
+  options.setFunctionBoundaryTypeConversion(
+      bufferization::LayoutMapOption::IdentityLayoutMap);
+  options.defaultMemorySpaceFn = [](TensorType type) {
+    return DeviceMemoryAttr::get(type.getContext());
+  };
+  bufferization::BufferizationState state;
+  return runOneShotModuleBufferize(module, options, state);
+}
+
+static void addCleanup(OpPassManager &pm) {
+  pm.addPass(createCanonicalizerPass());
+  pm.addPass(createCSEPass());
+}
+
+/// Turns `bufferization.dealloc` into frees that follow each buffer's last use.
+static void addDeallocationLowering(OpPassManager &pm) {
+  pm.addPass(createCanonicalizerPass());
+  pm.addPass(bufferization::createBufferDeallocationSimplificationPass());
+  pm.addPass(bufferization::createLowerDeallocationsPass());
+  pm.addPass(createConvertBufferizationToMemRefPass());
+  addCleanup(pm);
+  pm.addNestedPass<func::FuncOp>(
+      bufferization::createOptimizeAllocationLivenessPass());
+}
+
+namespace {
+struct BufferizePass : sluice::impl::BufferizePassBase<BufferizePass> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry.insert<BufferizationDialect, SluiceDialect>();
+    OpPassManager pm(ModuleOp::getOperationName());
+    addDeallocationLowering(pm);
+    pm.getDependentDialects(registry);
+  }
+  void runOnOperation() override;
+
+private:
+  LogicalResult run(void (*addPasses)(OpPassManager &)) {
+    OpPassManager pm(ModuleOp::getOperationName());
+    addPasses(pm);
+    return runPipeline(pm, getOperation());
+  }
+};
+} // namespace
+
+void BufferizePass::runOnOperation() {
+  ModuleOp module = getOperation();
+  SmallVector<func::FuncOp> functions = llvm::filter_to_vector(
+      module.getOps<func::FuncOp>(),
+      [](func::FuncOp function) { return usesTensors(function); });
+  if (functions.empty())
+    return markAllAnalysesPreserved();
+
+  llvm::for_each(functions, protectProgram);
+  if (failed(bufferize(module)) || failed(run(addCleanup)))
+    return signalPassFailure();
+
+  // A caller owns what its callee returns, so it is all functions or none.
+  if (llvm::none_of(functions, [](func::FuncOp function) {
+        return containsOp(function, hasBranchLoop);
+      })) {
+    SymbolTableCollection symbols;
+    for (func::FuncOp function : functions)
+      if (failed(bufferization::deallocateBuffersOwnershipBased(function, {},
+                                                                symbols)))
+        return signalPassFailure();
+  }
+  if (failed(run(addDeallocationLowering)))
+    return signalPassFailure();
+  module.walk([](Operation *op) {
+    op->removeDiscardableAttr(BufferizationDialect::kManualDeallocation);
+  });
+}

@@ -1,0 +1,145 @@
+//===- CheckSupported.cpp - Refuse what cannot be compiled ----------------===//
+
+#include "Utils.h"
+#include "sluice/Codegen/Passes.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "llvm/Support/CheckedArithmetic.h"
+
+namespace sluice {
+#define GEN_PASS_DEF_CHECKSUPPORTEDPASS
+#include "sluice/Codegen/Passes.h.inc"
+} // namespace sluice
+
+using namespace mlir;
+using namespace sluice;
+
+static constexpr StringLiteral kDialects[] = {
+    "affine", "arith",  "bufferization", "cf",     "func",   "index", "linalg",
+    "math",   "memref", "scf",           "sluice", "tensor", "ub",    "vector"};
+
+/// The ops of those dialects that have no lowering.
+static constexpr StringLiteral kExcludedOps[] = {
+    "affine.dma_start",
+    "affine.dma_wait",
+    "arith.scaling_extf",
+    "arith.scaling_truncf",
+    "linalg.winograd_filter_transform",
+    "linalg.winograd_input_transform",
+    "linalg.winograd_output_transform",
+    "memref.dma_start",
+    "memref.dma_wait",
+    "memref.realloc",
+    "tensor.gather",
+    "tensor.scatter"};
+
+static bool isSupportedOp(Operation *op) {
+  StringRef dialect = op->getName().getDialectNamespace();
+  if (dialect == "gpu")
+    return isa<gpu::GPUModuleOp>(op) || op->getParentOfType<gpu::GPUModuleOp>();
+  return llvm::is_contained(kDialects, dialect) &&
+         !llvm::is_contained(kExcludedOps, op->getName().getStringRef());
+}
+
+static bool isSupportedFloat(Type type) {
+  return isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type);
+}
+
+static bool isStorable(Type type) {
+  return isSupportedFloat(type) || type.isIndex() ||
+         (type.isSignlessInteger() &&
+          llvm::is_contained({1U, 8U, 16U, 32U, 64U},
+                             type.getIntOrFloatBitWidth()));
+}
+
+static bool fitsInMemory(ShapedType type) {
+  std::optional<int64_t> bytes = sizeof(int64_t);
+  for (int64_t size : type.getShape())
+    if (bytes && size > 0)
+      bytes = llvm::checkedMul(*bytes, size);
+  return bytes.has_value();
+}
+
+/// Says what is wrong with `type`, or returns an empty string.
+static StringRef findFault(Type type) {
+  if (isa<DeviceType, StreamType, EventType, FunctionType>(type))
+    return "";
+  auto shaped = dyn_cast<ShapedType>(type);
+  if (auto vector = dyn_cast<VectorType>(type))
+    return vector.isScalable() ? "its length is scalable"
+                               : findFault(vector.getElementType());
+  if (!shaped)
+    return type.isSignlessIntOrIndex() || isSupportedFloat(type)
+               ? ""
+               : "scalars are f16, bf16, f32, f64, index or signless integers";
+
+  if (!shaped.hasRank())
+    return "it has no rank";
+  if (!isStorable(shaped.getElementType()))
+    return "elements are f16, bf16, f32, f64, index, i1, i8, i16, i32 or i64";
+  if (!fitsInMemory(shaped))
+    return "its size overflows";
+  if (auto tensor = dyn_cast<RankedTensorType>(type))
+    return tensor.getEncoding() ? "it has an encoding" : "";
+  auto memref = dyn_cast<MemRefType>(type);
+  return memref && memref.isStrided() ? "" : "its layout is not strided";
+}
+
+namespace {
+struct CheckSupportedPass
+    : sluice::impl::CheckSupportedPassBase<CheckSupportedPass> {
+  void runOnOperation() override;
+
+private:
+  LogicalResult checkTypes(Operation *op, TypeRange types);
+  LogicalResult check(Operation *op);
+
+  /// Each type is reported once, where it first appears.
+  DenseSet<Type> seenTypes;
+};
+} // namespace
+
+LogicalResult CheckSupportedPass::checkTypes(Operation *op, TypeRange types) {
+  for (Type type : types) {
+    if (!seenTypes.insert(type).second)
+      continue;
+    if (StringRef fault = findFault(type); !fault.empty())
+      return emitError(op->getLoc()) << "unsupported type " << type << " in '"
+                                     << op->getName() << "': " << fault;
+  }
+  return success();
+}
+
+LogicalResult CheckSupportedPass::check(Operation *op) {
+  if (!isSupportedOp(op))
+    return emitError(op->getLoc())
+           << "unsupported op '" << op->getName() << "'";
+  if (auto function = dyn_cast<func::FuncOp>(op);
+      function && function.isExternal())
+    return emitError(op->getLoc())
+           << "function '" << function.getName() << "' has no body";
+  if (auto global = dyn_cast<memref::GlobalOp>(op)) {
+    if (global.isExternal())
+      return emitError(op->getLoc())
+             << "global '" << global.getName() << "' has no definition";
+    return checkTypes(op, global.getType());
+  }
+  for (Region &region : op->getRegions())
+    for (Block &block : region)
+      if (failed(checkTypes(op, block.getArgumentTypes())))
+        return failure();
+  return checkTypes(op, op->getResultTypes());
+}
+
+void CheckSupportedPass::runOnOperation() {
+  seenTypes.clear();
+  getOperation().getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (succeeded(check(op)))
+      return WalkResult::advance();
+    signalPassFailure();
+    // What an unsupported op holds is no news.
+    return WalkResult::skip();
+  });
+  markAllAnalysesPreserved();
+}

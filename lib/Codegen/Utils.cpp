@@ -1,0 +1,63 @@
+//===- Utils.cpp - Helpers that several passes share ----------------------===//
+
+#include "Utils.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+using namespace mlir;
+using namespace sluice;
+
+bool sluice::isInKernel(Operation *op) {
+  while ((op = op->getParentOp()))
+    if (isa<DispatchOp, gpu::GPUModuleOp, linalg::LinalgOp>(op))
+      return true;
+  return false;
+}
+
+bool sluice::containsOp(Operation *root,
+                        function_ref<bool(Operation *)> predicate) {
+  return root
+      ->walk<WalkOrder::PreOrder>([&](Operation *op) {
+        return predicate(op) ? WalkResult::interrupt() : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+bool sluice::usesTensors(Operation *root) {
+  return containsOp(root, [](Operation *op) {
+    auto hasTensor = [](TypeRange types) {
+      return llvm::any_of(types, llvm::IsaPred<TensorType>);
+    };
+    auto function = dyn_cast<FunctionOpInterface>(op);
+    return hasTensor(op->getOperandTypes()) ||
+           hasTensor(op->getResultTypes()) ||
+           (function && hasTensor(function.getArgumentTypes()));
+  });
+}
+
+DispatchOp sluice::wrapInDispatch(OpBuilder &builder, Value stream,
+                                  ArrayRef<Operation *> ops) {
+  auto dispatch = DispatchOp::create(builder, ops.front()->getLoc(), stream);
+  for (Operation *op : ops)
+    op->moveBefore(dispatch.getBody()->getTerminator());
+  return dispatch;
+}
+
+Type sluice::withElementType(Type type, Type element) {
+  if (auto vector = dyn_cast<VectorType>(type))
+    return vector.clone(element);
+  return element;
+}
+
+Value sluice::convertFloat(ImplicitLocOpBuilder &builder, Value value,
+                           Type element) {
+  Type from = getElementTypeOrSelf(value);
+  if (from == element)
+    return value;
+  Type type = withElementType(value.getType(), element);
+  if (from.getIntOrFloatBitWidth() < element.getIntOrFloatBitWidth())
+    return arith::ExtFOp::create(builder, type, value);
+  return arith::TruncFOp::create(builder, type, value);
+}

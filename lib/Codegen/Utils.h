@@ -1,0 +1,43 @@
+//===- Utils.h - Helpers that several passes share ------------------------===//
+
+#ifndef SLUICE_LIB_CODEGEN_UTILS_H
+#define SLUICE_LIB_CODEGEN_UTILS_H
+
+#include "sluice/Dialect/SluiceOps.h"
+
+namespace sluice {
+
+/// Whether `op` runs on a device, or for each point of a linalg op.
+bool isInKernel(mlir::Operation *op);
+
+/// Whether `root` or any op nested in it satisfies `predicate`.
+bool containsOp(mlir::Operation *root,
+                llvm::function_ref<bool(mlir::Operation *)> predicate);
+
+/// Whether `root` or any op nested in it takes, gives or declares a tensor.
+bool usesTensors(mlir::Operation *root);
+
+/// The ops of type `Op` in `root`, innermost first, for a caller that will
+/// rewrite them.
+template <typename Op>
+llvm::SmallVector<Op> collectOps(mlir::Operation *root) {
+  llvm::SmallVector<Op> ops;
+  root->walk([&](Op op) { ops.push_back(op); });
+  return ops;
+}
+
+/// Makes a dispatch on `stream` at the builder's position, and moves `ops` in.
+DispatchOp wrapInDispatch(mlir::OpBuilder &builder, mlir::Value stream,
+                          llvm::ArrayRef<mlir::Operation *> ops);
+
+/// `element`, or a vector of it if `type` is a vector.
+mlir::Type withElementType(mlir::Type type, mlir::Type element);
+
+/// Extends or rounds a float scalar or vector to `element`. A value of any
+/// other kind must have that element type already.
+mlir::Value convertFloat(mlir::ImplicitLocOpBuilder &builder, mlir::Value value,
+                         mlir::Type element);
+
+} // namespace sluice
+
+#endif // SLUICE_LIB_CODEGEN_UTILS_H
