@@ -1,12 +1,14 @@
 add_subdirectory(Support)
 
 if(SLUICE_BUILD_COMPILER)
+  add_subdirectory(Conversion)
   add_subdirectory(Dialect)
   add_subdirectory(Codegen)
 
   add_sluice_mlir_library(SluiceInitAll InitAll.cpp
     LINK_LIBS
     SluiceCodegen
+    SluiceConversion
     SluiceDialect
   )
 endif()

@@ -2,6 +2,7 @@
 
 #include "sluice/InitAll.h"
 #include "sluice/Codegen/Passes.h"
+#include "sluice/Conversion/Passes.h"
 #include "sluice/Dialect/Passes.h"
 #include "sluice/Dialect/SluiceDialect.h"
 
@@ -16,5 +17,7 @@ void sluice::registerAllDialects(mlir::DialectRegistry &registry) {
 
 void sluice::registerAllPasses() {
   registerCodegenPasses();
+  registerConversionPasses();
   registerDialectPasses();
+  registerSluicePipeline();
 }

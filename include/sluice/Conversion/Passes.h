@@ -1,0 +1,26 @@
+//===- Passes.h - Conversions from the dialect ----------------------------===//
+
+#ifndef SLUICE_CONVERSION_PASSES_H
+#define SLUICE_CONVERSION_PASSES_H
+
+#include "sluice/Support/Target.h"
+
+#include "mlir/Pass/Pass.h"
+
+namespace sluice {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "sluice/Conversion/Passes.h.inc"
+
+/// Adds the passes that take any accepted program, as a `builtin.module`, to
+/// the LLVM dialect. If this build cannot compile for `target`, running them
+/// reports that.
+void buildSluicePipeline(mlir::OpPassManager &passes, const Target &target);
+
+/// Registers buildSluicePipeline as `sluice-pipeline{target=T}`.
+void registerSluicePipeline();
+
+} // namespace sluice
+
+#endif // SLUICE_CONVERSION_PASSES_H

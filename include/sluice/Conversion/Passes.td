@@ -1,0 +1,35 @@
+//===- Passes.td - Conversions from the dialect ---------------------------===//
+
+#ifndef SLUICE_CONVERSION_PASSES_TD
+#define SLUICE_CONVERSION_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def ConvertSluiceToCPUPass : Pass<"convert-sluice-to-cpu", "::mlir::ModuleOp"> {
+  let summary = "Lower to the LLVM dialect and calls of the CPU backend";
+  let description = [{
+    Generates a kernel for each `sluice.dispatch`, then lowers the whole module
+    to the LLVM dialect, following `sluice/Runtime/ABI.h`. The input has no
+    tensors. An op or a type that has no lowering is an error that names it.
+
+    - Each public function `f` is exported as `sluice_entry_f`. Every other
+      symbol is internal, and renamed so that it cannot clash with a library's.
+    - Every call's status is checked. A failure, a failed `sluice.assert` or
+      `cf.assert` included, unwinds to the caller.
+    - An event or a dedicated stream is released after its last use, unless it
+      is stored, returned, passed on or made current. Then it lasts until the
+      entry function returns.
+    - Each `gpu.func` kernel becomes a function that runs one block, whose
+      threads run one after another. So ops that make threads cooperate, such as
+      `gpu.barrier`, are not supported.
+    - All memory spaces are the host's.
+    - A `func.func` without a body cannot be called, except that
+      `@sluice.external.NAME` is the C function `NAME`. So is an `llvm.func`.
+  }];
+  let options = [
+    Option<"architecture", "architecture", "std::string", [{""}],
+           "The processor to generate kernels for; the host's if empty">
+  ];
+}
+
+#endif // SLUICE_CONVERSION_PASSES_TD

@@ -1,0 +1,19 @@
+add_sluice_mlir_library(SluiceConversion
+  Atomics.cpp
+  Emitter.cpp
+  Failure.cpp
+  Functions.cpp
+  Globals.cpp
+  HandleOps.cpp
+  HostKernels.cpp
+  Lifetimes.cpp
+  Lowering.cpp
+  Memory.cpp
+  Packing.cpp
+  Pipeline.cpp
+  SluiceToCPU.cpp
+  Symbols.cpp
+  UpstreamOps.cpp
+  WorkOps.cpp
+  LINK_LIBS SluiceCodegen SluiceDialect
+)

@@ -1,0 +1,144 @@
+// RUN: sluice-opt %s --convert-sluice-to-cpu --split-input-file --verify-diagnostics
+
+gpu.module @kernels {
+  gpu.func @kernel() kernel {
+    // expected-error @below {{'gpu.barrier' op is not supported in a kernel for cpu}}
+    gpu.barrier
+    gpu.return
+  }
+}
+
+// -----
+
+gpu.module @kernels {
+  gpu.func @kernel(%x: f32, %i: i32, %m: memref<f32>) kernel {
+    // expected-error @below {{'gpu.shuffle' op is not supported}}
+    %y, %valid = gpu.shuffle xor %x, %i, %i : f32
+    memref.store %y, %m[] : memref<f32>
+    gpu.return
+  }
+}
+
+// -----
+
+gpu.module @kernels {
+  gpu.func @kernel(%x: f32, %m: memref<f32>) kernel {
+    // expected-error @below {{'gpu.all_reduce' op is not supported}}
+    %y = gpu.all_reduce add %x {} : (f32) -> f32
+    memref.store %y, %m[] : memref<f32>
+    gpu.return
+  }
+}
+
+// -----
+
+gpu.module @kernels {
+  gpu.func @kernel() kernel {
+    // expected-error @below {{'gpu.printf' op is not supported}}
+    gpu.printf "hello"
+    gpu.return
+  }
+}
+
+// -----
+
+func.func @main(%x: f32) {
+  // expected-error @below {{'vector.print' op is not supported on cpu}}
+  vector.print %x : f32
+  return
+}
+
+// -----
+
+gpu.module @kernels {
+  gpu.func @kernel() kernel attributes {known_block_size = array<i32: 8, 1, 1>} {
+    gpu.return
+  }
+}
+func.func @main(%s: !sluice.stream) {
+  %c1 = arith.constant 1 : index
+  // expected-error @below {{the kernel's known_block_size along x is 8, but the launch has 1}}
+  sluice.launch %s @kernels::@kernel blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1)
+  return
+}
+
+// -----
+
+gpu.module @kernels {
+  // expected-error @below {{workgroup and private memory may take at most 262144 bytes}}
+  gpu.func @kernel() workgroup(%m: memref<65537xf32, #gpu.address_space<workgroup>>) kernel {
+    gpu.return
+  }
+}
+
+// -----
+
+gpu.module @kernels {
+  // expected-error @below {{an attribution needs a static shape}}
+  gpu.func @kernel() private(%m: memref<?xf32, #gpu.address_space<private>>) kernel {
+    gpu.return
+  }
+}
+
+// -----
+
+func.func private @missing()
+func.func @main() {
+  // expected-error @below {{function 'missing' has no body}}
+  call @missing() : () -> ()
+  return
+}
+
+// -----
+
+// expected-error @below {{a C function takes LLVM types}}
+func.func private @sluice.external.f(memref<f32>)
+
+// -----
+
+// expected-error @below {{function 'main' cannot take 'tensor<4xf32>' on cpu}}
+func.func @main(%t: tensor<4xf32>) {
+  return
+}
+
+// -----
+
+// expected-error @below {{function 'f' cannot return 'memref<*xf32>'}}
+func.func private @f(%m: memref<*xf32>) -> memref<*xf32> {
+  return %m : memref<*xf32>
+}
+
+// -----
+
+// expected-error @below {{public function 'main' cannot take an unranked memref}}
+func.func @main(%m: memref<*xf32>) {
+  return
+}
+
+// -----
+
+module {
+  // expected-error @below {{'builtin.module' op is not supported at the top of a module}}
+  module @nested {}
+}
+
+// -----
+
+// expected-error @below {{the data of dense_resource<__elided__> is missing}}
+memref.global constant @weights : memref<4xf32> = dense_resource<__elided__>
+
+// -----
+
+// expected-error @below {{has 4 bytes, which does not fit 'memref<4xf32>'}}
+memref.global constant @weights : memref<4xf32> = dense_resource<short>
+{-# dialect_resources: { builtin: { short: "0x040000000000803F" } } #-}
+
+// -----
+
+// expected-error @below {{the global has no initial value}}
+memref.global @elsewhere : memref<4xf32>
+
+// -----
+
+// expected-error @below {{may have at most 1073741824 elements}}
+memref.global @huge : memref<1000000x1000000xf32> = dense<1.0>

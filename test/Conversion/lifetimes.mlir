@@ -1,0 +1,71 @@
+// RUN: sluice-opt %s --convert-sluice-to-cpu \
+// RUN:   | FileCheck %s --implicit-check-not='llvm.call @sluice_cpu_{{.*}}_release'
+
+// CHECK-LABEL: @host.after_last_use
+func.func private @after_last_use(%d: !sluice.device, %c: i1) {
+  %pooled = sluice.stream.create %d
+  %own = sluice.stream.create %d dedicated
+  %e = sluice.event.create
+  // CHECK: llvm.call @sluice_cpu_event_record
+  // CHECK: llvm.call @sluice_cpu_stream_release
+  sluice.event.record %e, %own
+  // CHECK: llvm.call @sluice_cpu_stream_wait_event
+  // CHECK: llvm.br ^[[JOIN:.*]]
+  // CHECK: ^[[JOIN]]:
+  // CHECK: llvm.call @sluice_cpu_event_release
+  scf.if %c {
+    sluice.stream.wait_event %pooled, %e
+  }
+  // CHECK: llvm.call @sluice_cpu_device_synchronize
+  sluice.device.synchronize %d
+  return
+}
+
+// The event stays alive around the loop, and dies on the way out of it.
+// CHECK-LABEL: @host.on_an_edge
+func.func private @on_an_edge() {
+  %e = sluice.event.create
+  cf.br ^poll
+^poll:
+  // CHECK: llvm.call @sluice_cpu_event_query
+  // CHECK: llvm.trunc
+  // CHECK-NEXT: llvm.cond_br %{{.*}}, ^[[EDGE:.*]], ^
+  // CHECK: ^[[EDGE]]:
+  // CHECK: llvm.call @sluice_cpu_event_release
+  %done = sluice.event.query %e
+  cf.cond_br %done, ^exit, ^poll
+^exit:
+  return
+}
+
+// CHECK-LABEL: @host.current_in_a_scope
+func.func private @current_in_a_scope(%d: !sluice.device) {
+  %s = sluice.stream.create %d dedicated
+  // CHECK: llvm.call @sluice_cpu_scope_exit
+  // CHECK: llvm.call @sluice_cpu_stream_release
+  sluice.with_stream %s {
+    %same = sluice.stream.current %d
+    sluice.stream.synchronize %same
+  }
+  return
+}
+
+func.func private @keep(%e: !sluice.event) {
+  return
+}
+
+// CHECK-LABEL: @host.escapes
+func.func private @escapes(%d: !sluice.device) -> (!sluice.stream, i64) {
+  %passed = sluice.event.create
+  call @keep(%passed) : (!sluice.event) -> ()
+  %current = sluice.stream.create %d dedicated
+  sluice.stream.set %current
+  %packed = sluice.stream.create %d dedicated
+  %id, %index, %type = sluice.stream.pack %packed
+  %scoped = sluice.stream.create %d dedicated
+  %leaked = sluice.with_stream %scoped -> !sluice.stream {
+    %same = sluice.stream.current %d
+    sluice.yield %same : !sluice.stream
+  }
+  return %leaked, %id : !sluice.stream, i64
+}
