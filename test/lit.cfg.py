@@ -2,6 +2,7 @@
 """Configures the tests that are files with RUN lines."""
 
 import os
+import platform
 import shlex
 import sys
 
@@ -28,3 +29,5 @@ config.substitutions += [
     ("%{source}", shlex.quote(config.sluice_source_dir)),
     ("%{build}", shlex.quote(config.sluice_binary_dir)),
 ]
+
+config.available_features.add(platform.machine())

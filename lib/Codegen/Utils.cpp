@@ -58,6 +58,6 @@ Value sluice::convertFloat(ImplicitLocOpBuilder &builder, Value value,
     return value;
   Type type = withElementType(value.getType(), element);
   if (from.getIntOrFloatBitWidth() < element.getIntOrFloatBitWidth())
-    return arith::ExtFOp::create(builder, type, value);
+    return builder.createOrFold<arith::ExtFOp>(type, value);
   return arith::TruncFOp::create(builder, type, value);
 }

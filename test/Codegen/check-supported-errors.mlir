@@ -1,0 +1,70 @@
+// RUN: sluice-opt %s --sluice-internal-check-supported --split-input-file --verify-diagnostics
+
+func.func @other_dialect(%x: tensor<4xf32>) -> tensor<4xf32> {
+  // expected-error @below {{unsupported op 'tosa.abs'}}
+  %y = tosa.abs %x : (tensor<4xf32>) -> tensor<4xf32>
+  return %y : tensor<4xf32>
+}
+
+// -----
+
+func.func @no_lowering(%x: memref<4xf32>) {
+  // expected-error @below {{unsupported op 'memref.realloc'}}
+  %y = memref.realloc %x : memref<4xf32> to memref<8xf32>
+  return
+}
+
+// -----
+
+func.func @gpu_on_host() {
+  // expected-error @below {{unsupported op 'gpu.wait'}}
+  gpu.wait
+  return
+}
+
+// -----
+
+// expected-error @below {{unsupported type 'tensor<4xcomplex<f32>>' in 'func.func': elements are}}
+func.func @complex(%x: tensor<4xcomplex<f32>>) {
+  return
+}
+
+// -----
+
+// expected-error @below {{it has no rank}}
+func.func @unranked(%x: memref<*xf32>) {
+  return
+}
+
+// -----
+
+// expected-error @below {{its layout is not strided}}
+func.func @tiled(%x: memref<8xf32, affine_map<(i) -> (i floordiv 2, i mod 2)>>) {
+  return
+}
+
+// -----
+
+func.func @huge() {
+  // expected-error @below {{its size overflows}}
+  %x = tensor.empty() : tensor<4294967296x4294967296xf32>
+  return
+}
+
+// -----
+
+func.func @f80() {
+  // expected-error @below {{unsupported type 'f80' in 'arith.constant'}}
+  %x = arith.constant 1.0 : f80
+  return
+}
+
+// -----
+
+// expected-error @below {{function 'elsewhere' has no body}}
+func.func private @elsewhere()
+
+// -----
+
+// expected-error @below {{global 'elsewhere' has no definition}}
+memref.global "private" @elsewhere : memref<4xf32>
