@@ -26,6 +26,7 @@ config.environment["FILECHECK_OPTS"] = "--enable-var-scope"
 
 config.substitutions += [
     ("%{python}", shlex.quote(sys.executable)),
+    ("%{mlir_include}", shlex.quote(config.mlir_include_dirs)),
     ("%{source}", shlex.quote(config.sluice_source_dir)),
     ("%{build}", shlex.quote(config.sluice_binary_dir)),
 ]
