@@ -12,9 +12,9 @@ add_sluice_mlir_library(SluiceCodegen
   KernelModule.cpp
   LinearForm.cpp
   LoopNest.cpp
-  MathExpansion.cpp
+  Math/MathExpansion.cpp
+  Math/Polynomials.cpp
   Pipelines.cpp
-  Polynomials.cpp
   SplitReduction.cpp
   Transforms/Bufferize.cpp
   Transforms/CheckAccesses.cpp

@@ -1,7 +1,7 @@
 //===- ExpandCPUMath.cpp - Arithmetic that a CPU lacks --------------------===//
 
 #include "CPU/MathLibrary.h"
-#include "MathExpansion.h"
+#include "Math/MathExpansion.h"
 #include "sluice/Codegen/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

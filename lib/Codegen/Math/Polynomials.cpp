@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "MathExpansion.h"
+#include "Math/MathExpansion.h"
 #include "Utils.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -1,6 +1,6 @@
 //===- MathExpansion.cpp - Math in terms of simpler ops -------------------===//
 
-#include "MathExpansion.h"
+#include "Math/MathExpansion.h"
 #include "Utils.h"
 
 #include "mlir/Dialect/Arith/Transforms/Passes.h"

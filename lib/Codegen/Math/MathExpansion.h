@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef SLUICE_LIB_CODEGEN_MATHEXPANSION_H
-#define SLUICE_LIB_CODEGEN_MATHEXPANSION_H
+#ifndef SLUICE_LIB_CODEGEN_MATH_MATHEXPANSION_H
+#define SLUICE_LIB_CODEGEN_MATH_MATHEXPANSION_H
 
 #include "mlir/IR/PatternMatch.h"
 
@@ -31,6 +31,17 @@ mlir::Value scaleByMultiplying(mlir::ImplicitLocOpBuilder &builder,
 void populatePolynomialPatterns(mlir::RewritePatternSet &patterns,
                                 ScaleFn scale);
 
+/// Expands scalar f32 and f64 math, `arith.remf` and the counts of leading and
+/// trailing zeros for a target with no math library, such as a Vulkan shader.
+/// Use it beside the narrow float and compound patterns. It creates arith and
+/// scf ops, and `absf`, `copysign`, `floor`, `ceil`, `roundeven`, `sqrt` and
+/// `ctpop`. An f32 op needs only f32 and i32.
+///
+/// The target must evaluate an op that lacks the `contract` flag as written.
+/// It need not have a fused multiply-add, subnormals, or a correctly rounded
+/// quotient or square root.
+void populatePortableMathPatterns(mlir::RewritePatternSet &patterns);
+
 } // namespace sluice
 
-#endif // SLUICE_LIB_CODEGEN_MATHEXPANSION_H
+#endif // SLUICE_LIB_CODEGEN_MATH_MATHEXPANSION_H
