@@ -22,6 +22,11 @@ int64_t sluice::lowering::getSlotBytes(Type type) {
                        kSlotSize);
 }
 
+Emitter Emitter::atTopLevel() const {
+  auto builder = OpBuilder::atBlockEnd(state.module.getBody());
+  return {state, getLoc(), builder};
+}
+
 //===----------------------------------------------------------------------===//
 // Values
 //===----------------------------------------------------------------------===//
@@ -45,9 +50,9 @@ Value Emitter::string(StringRef text) {
     return null();
   LLVM::GlobalOp &global = state.strings[text];
   if (!global) {
-    auto top = OpBuilder::atBlockEnd(state.module.getBody());
+    Emitter top = atTopLevel();
     global = LLVM::GlobalOp::create(
-        top, getLoc(), LLVM::LLVMArrayType::get(getI8Type(), text.size() + 1),
+        top, LLVM::LLVMArrayType::get(getI8Type(), text.size() + 1),
         /*isConstant=*/true, LLVM::Linkage::Private,
         ("string." + Twine(state.strings.size())).str(),
         getStringAttr(text.str() + '\0'), /*alignment=*/1);
@@ -104,10 +109,10 @@ void Emitter::store(Value value, Value base, int64_t bytes) {
 //===----------------------------------------------------------------------===//
 
 LLVM::LLVMFuncOp Emitter::declare(StringRef name, LLVM::LLVMFunctionType type) {
-  LLVM::LLVMFuncOp &function = state.declarations[name];
+  LLVM::LLVMFuncOp &function = state.functions[name];
   if (!function) {
-    auto top = OpBuilder::atBlockEnd(state.module.getBody());
-    function = LLVM::LLVMFuncOp::create(top, getLoc(), name, type);
+    Emitter top = atTopLevel();
+    function = LLVM::LLVMFuncOp::create(top, name, type);
     function.setNoUnwind(true);
   }
   return function;
@@ -146,6 +151,7 @@ LLVM::LLVMFuncOp Emitter::define(const Twine &name, ArrayRef<Type> parameters,
       *this, name.str(), LLVM::LLVMFunctionType::get(getI32Type(), parameters),
       linkage);
   function.setNoUnwind(true);
+  state.functions[function.getName()] = function;
   setInsertionPointToStart(function.addEntryBlock(*this));
   return function;
 }

@@ -34,7 +34,7 @@ struct ModuleState {
   /// The backend whose entry points are called.
   llvm::StringRef backend;
 
-  llvm::StringMap<mlir::LLVM::LLVMFuncOp> declarations = {};
+  llvm::StringMap<mlir::LLVM::LLVMFuncOp> functions = {};
   llvm::StringMap<mlir::LLVM::GlobalOp> strings = {};
 };
 
@@ -49,6 +49,9 @@ public:
   /// Inserts before `op`, with its location.
   Emitter(ModuleState &state, mlir::Operation *op)
       : ImplicitLocOpBuilder(op->getLoc(), op), state(state) {}
+
+  /// An emitter for new symbols. A conversion never takes back what it emits.
+  Emitter atTopLevel() const;
 
   const mlir::LLVMTypeConverter &getConverter() const {
     return state.converter;
@@ -73,6 +76,10 @@ public:
   mlir::Value load(mlir::Type type, mlir::Value base, int64_t bytes);
   void store(mlir::Value value, mlir::Value base, int64_t bytes);
 
+  /// Returns a function that was declared or defined here, or null.
+  mlir::LLVM::LLVMFuncOp lookup(llvm::StringRef name) const {
+    return state.functions.lookup(name);
+  }
   /// Declares a C function, unless that was done before.
   mlir::LLVM::LLVMFuncOp declare(llvm::StringRef name,
                                  mlir::LLVM::LLVMFunctionType type);

@@ -132,13 +132,13 @@ static void hoistAllocas(LLVM::LLVMFuncOp function) {
 }
 
 void lowering::finishFunction(ModuleState &state, LLVM::LLVMFuncOp function) {
+  if (function.isExternal())
+    return;
   SmallVector<Operation *> checks;
   for (Operation &op : function.getOps())
     if (isa<AssertOp>(op) ||
         (isa<LLVM::CallOp>(op) && op.getDiscardableAttr(kCheckedAttr)))
       checks.push_back(&op);
-  if (checks.empty())
-    return;
 
   hoistAllocas(function);
   // Last to first, so that each split moves only the ops up to the next one.

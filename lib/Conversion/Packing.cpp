@@ -25,9 +25,8 @@ static SmallVector<Field> getFields(MemRefType type) {
   return fields;
 }
 
-PackedArguments sluice::lowering::packArguments(Emitter &emit, TypeRange types,
-                                                ValueRange values,
-                                                int64_t headerSize) {
+FlatArguments sluice::lowering::flattenArguments(Emitter &emit, TypeRange types,
+                                                 ValueRange values) {
   SmallVector<Value> parts, allocations;
   for (auto [type, value] : llvm::zip_equal(types, values)) {
     auto memref = dyn_cast<MemRefType>(type);
@@ -43,7 +42,13 @@ PackedArguments sluice::lowering::packArguments(Emitter &emit, TypeRange types,
         parts.push_back(
             LLVM::ExtractValueOp::create(emit, value, field.position));
   }
+  return {parts, allocations};
+}
 
+PackedArguments sluice::lowering::packArguments(Emitter &emit,
+                                                FlatArguments flat,
+                                                int64_t headerSize) {
+  auto &[parts, allocations] = flat;
   int64_t size = 0;
   for (Value part : parts)
     size += getSlotBytes(part.getType());

@@ -22,10 +22,19 @@ struct PackedArguments {
   mlir::Value allocationCount;
 };
 
-/// Packs `values`, which are the lowered form of values of `types`, after
-/// `headerSize` bytes that are left for the caller.
-PackedArguments packArguments(Emitter &emit, mlir::TypeRange types,
-                              mlir::ValueRange values, int64_t headerSize = 0);
+/// The values that go into PackedArguments.
+struct FlatArguments {
+  llvm::SmallVector<mlir::Value> parts;
+  llvm::SmallVector<mlir::Value> allocations;
+};
+
+/// Takes apart `values`, which are the lowered form of values of `types`.
+FlatArguments flattenArguments(Emitter &emit, mlir::TypeRange types,
+                               mlir::ValueRange values);
+
+/// Packs `flat` after `headerSize` bytes that are left for the caller.
+PackedArguments packArguments(Emitter &emit, FlatArguments flat,
+                              int64_t headerSize = 0);
 
 /// Loads the lowered values of `types` from packed `arguments`.
 llvm::SmallVector<mlir::Value>

@@ -31,6 +31,41 @@ static Value countElements(Emitter &emit, MemRefType type, Value memref) {
   return count;
 }
 
+/// Emits the function that all launches of `kernel` share, so that each is only
+/// a call. After the context it takes `operands`: the location, the stream, the
+/// grid, the block, the work and the flat arguments.
+static void emitLauncher(Emitter emit, StringRef name, StringRef kernel,
+                         ValueRange operands, size_t allocationCount) {
+  SmallVector<Type> types = {emit.getPointerType()};
+  llvm::append_range(types, operands.getTypes());
+  ValueRange rest = emit.define(name, types).getArguments();
+  auto take = [&](size_t count) {
+    return std::exchange(rest, rest.drop_front(count)).take_front(count);
+  };
+  SmallVector<Value> callOperands = take(3);
+  ValueRange grid = take(3), block = take(3), work = take(1);
+  PackedArguments packed = packArguments(
+      emit, {rest.drop_back(allocationCount), rest.take_back(allocationCount)},
+      sizeof(SluiceLaunch));
+
+  auto set = [&](size_t field, ValueRange values) {
+    for (auto [i, value] : llvm::enumerate(values))
+      emit.store(value, packed.header, field + i * kSlotSize);
+  };
+  set(offsetof(SluiceLaunch, kernel), emit.addressOf(kernel));
+  set(offsetof(SluiceLaunch, grid), grid);
+  set(offsetof(SluiceLaunch, block), block);
+  set(offsetof(SluiceLaunch, work), work);
+  set(offsetof(SluiceLaunch, arguments), packed.arguments);
+  set(offsetof(SluiceLaunch, argumentsSize), packed.argumentsSize);
+  set(offsetof(SluiceLaunch, allocations), packed.allocations);
+  set(offsetof(SluiceLaunch, allocationCount), packed.allocationCount);
+  callOperands.push_back(packed.header);
+  LLVM::CallOp call =
+      emit.call(emit.declare(EntryPoint::launch).getName(), callOperands);
+  LLVM::ReturnOp::create(emit, call.getResult());
+}
+
 namespace {
 struct CopyLowering : Lowering<CopyOp> {
   using Lowering::Lowering;
@@ -82,26 +117,28 @@ struct LaunchLowering : Lowering<LaunchOp> {
 
   FailureOr<Values> lower(LaunchOp op, Adaptor adaptor,
                           Emitter &emit) const override {
-    PackedArguments packed = packArguments(
-        emit, op.getArgs().getTypes(), adaptor.getArgs(), sizeof(SluiceLaunch));
-    auto set = [&](size_t field, std::initializer_list<Value> values) {
-      for (auto [i, value] : llvm::enumerate(values))
-        emit.store(value, packed.header, field + i * kSlotSize);
-    };
-    set(offsetof(SluiceLaunch, kernel),
-        {emit.addressOf(op.getKernel().getRootReference())});
-    set(offsetof(SluiceLaunch, grid),
-        {adaptor.getGridX(), adaptor.getGridY(), adaptor.getGridZ()});
-    set(offsetof(SluiceLaunch, block),
-        {adaptor.getBlockX(), adaptor.getBlockY(), adaptor.getBlockZ()});
-    set(offsetof(SluiceLaunch, work),
-        {op.getWork() ? adaptor.getWork() : emit.i64(-1)});
-    set(offsetof(SluiceLaunch, arguments), {packed.arguments});
-    set(offsetof(SluiceLaunch, argumentsSize), {packed.argumentsSize});
-    set(offsetof(SluiceLaunch, allocations), {packed.allocations});
-    set(offsetof(SluiceLaunch, allocationCount), {packed.allocationCount});
-    return emit.checkedCall(EntryPoint::launch,
-                            {adaptor.getStream(), packed.header});
+    Values operands = {emit.string(formatLocation(op.getLoc())),
+                       adaptor.getStream(),
+                       adaptor.getGridX(),
+                       adaptor.getGridY(),
+                       adaptor.getGridZ(),
+                       adaptor.getBlockX(),
+                       adaptor.getBlockY(),
+                       adaptor.getBlockZ(),
+                       op.getWork() ? adaptor.getWork() : emit.i64(-1)};
+    FlatArguments flat =
+        flattenArguments(emit, op.getArgs().getTypes(), adaptor.getArgs());
+    operands.append(flat.parts);
+    operands.append(flat.allocations);
+
+    StringRef kernel = op.getKernel().getRootReference();
+    std::string name = ("launch." + kernel).str();
+    if (LLVM::LLVMFuncOp launcher = emit.lookup(name))
+      launcher.setNoInline(true);
+    else
+      emitLauncher(emit.atTopLevel(), name, kernel, operands,
+                   flat.allocations.size());
+    return emit.checkedCall(name, operands);
   }
 };
 
@@ -111,7 +148,8 @@ struct HostCallLowering : Lowering<HostCallOp> {
   FailureOr<Values> lower(HostCallOp op, Adaptor adaptor,
                           Emitter &emit) const override {
     PackedArguments packed =
-        packArguments(emit, op.getArgs().getTypes(), adaptor.getArgs());
+        packArguments(emit, flattenArguments(emit, op.getArgs().getTypes(),
+                                             adaptor.getArgs()));
     Value thunk = emit.addressOf((kThunkPrefix + op.getCallee()).str());
     return emit.checkedCall(EntryPoint::host_call,
                             {adaptor.getStream(), thunk, packed.arguments,

@@ -56,17 +56,13 @@ gpu.module @kernels {
 // CHECK-LABEL: llvm.func internal @host.launch
 func.func private @launch(%s: !sluice.stream, %n: index, %ok: i1, %m: !dev,
                           %sum: memref<f32>) {
-  // CHECK: llvm.alloca
-  // CHECK-NOT: llvm.alloca
   %c1 = arith.constant 1 : index
-  // The arguments are %ok, the pointer and the dynamic size of %m, and %n.
-  // CHECK: llvm.mlir.constant(32 : i64)
-  // CHECK: llvm.mlir.addressof @kernel.device.0.plain
-  // CHECK: llvm.call @sluice_cpu_launch(%{{.*}}, %[[LAUNCH:[^,]*]]) :
+  // CHECK-COUNT-2: llvm.call @launch.kernel.device.0.plain
   sluice.launch %s @kernels::@plain blocks in (%n, %c1, %c1)
       threads in (%c1, %c1, %c1) args(%ok : i1, %m : !dev)
-  // CHECK-NOT: llvm.alloca
-  // CHECK: llvm.call @sluice_cpu_launch(%{{.*}}, %[[LAUNCH]]) :
+  sluice.launch %s @kernels::@plain blocks in (%c1, %c1, %c1)
+      threads in (%c1, %c1, %c1) args(%ok : i1, %m : !dev)
+  // CHECK: llvm.call @launch.kernel.device.0.threads
   sluice.launch %s @kernels::@threads blocks in (%n, %n, %c1)
       threads in (%n, %c1, %c1) args(%sum : memref<f32>)
   // CHECK: %[[THUNK:.*]] = llvm.mlir.addressof @thunk.host.callback
@@ -82,3 +78,12 @@ func.func private @launch(%s: !sluice.stream, %n: index, %ok: i1, %m: !dev,
 func.func private @callback(%n: index) {
   return
 }
+
+// The arguments are %ok, the pointer and dynamic size of %m, and the grid's x.
+// CHECK-LABEL: llvm.func internal @launch.kernel.device.0.plain
+// CHECK-SAME: no_inline
+// CHECK: %[[LAUNCH:.*]] = llvm.alloca
+// CHECK: llvm.mlir.constant(32 : i64)
+// CHECK: %[[KERNEL:.*]] = llvm.mlir.addressof @kernel.device.0.plain
+// CHECK: llvm.store %[[KERNEL]], %[[LAUNCH]]
+// CHECK: llvm.call @sluice_cpu_launch({{.*}}, %[[LAUNCH]])
