@@ -1,4 +1,5 @@
 add_subdirectory(Support)
+add_subdirectory(Runtime)
 
 if(SLUICE_BUILD_COMPILER)
   add_subdirectory(Conversion)

@@ -46,8 +46,8 @@ public:
   Status finish();
 
 private:
+  alignas(void *) std::array<std::byte, 192> storage;
   SluiceCall *state;
-  alignas(void *) std::array<std::byte, 128> storage;
 };
 
 } // namespace sluice::runtime

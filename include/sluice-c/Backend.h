@@ -1,0 +1,205 @@
+//===- Backend.h - The table that a backend fills -------------------------===//
+//
+// A backend says what its driver does, and the runtime supplies the semantics:
+// pools and ids, current devices and streams, argument checks, which record a
+// wait binds to, who hears of a failure, and when memory is reused.
+//
+// Entries may be called from any thread, and at the same time, except that the
+// calls that add to one stream never overlap. Each returns SLUICE_OK or what
+// SluiceRuntime::setError returns. Devices, streams and events are pooled by
+// the runtime, and so live until the process ends.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SLUICE_C_BACKEND_H
+#define SLUICE_C_BACKEND_H
+
+#include "sluice-c/Kernel.h"
+
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// Changes when an entry changes its meaning. Adding a field to the end of a
+/// structure that has a `size` keeps the version.
+#define SLUICE_BACKEND_VERSION 1
+
+typedef enum SluiceStatusCode {
+  SLUICE_OK = 0,
+  SLUICE_INVALID_ARGUMENT = 1,
+  SLUICE_FAILED_PRECONDITION = 2,
+  SLUICE_UNAVAILABLE = 3,
+  SLUICE_UNSUPPORTED = 4,
+  SLUICE_OUT_OF_MEMORY = 5,
+  SLUICE_EXECUTION_FAILED = 6,
+  SLUICE_DRIVER_ERROR = 7,
+} SluiceStatusCode;
+
+/// Names one piece of enqueued work to the runtime. Its fields are private.
+typedef struct SluiceTicket {
+  struct SluiceStream *stream;
+  uint64_t number;
+} SluiceTicket;
+
+/// What the runtime does for a backend. None of these blocks or calls back.
+typedef struct SluiceRuntime {
+  size_t size;
+  /// Copies `message` as the cause of the failure that the current entry is
+  /// about to return, and returns `code`, a SluiceStatusCode.
+  int32_t (*setError)(int32_t code, const char *message);
+  /// Whether work whose turn has come should be left undone.
+  bool (*shouldSkip)(SluiceTicket ticket);
+  /// Says that a kernel faulted. Call it before the kernel counts as complete.
+  void (*reportFault)(SluiceTicket ticket, const SluiceFault *fault);
+} SluiceRuntime;
+
+typedef enum SluiceDeviceKind {
+  SLUICE_DEVICE_HOST = 0,
+  SLUICE_DEVICE_ACCELERATOR = 1,
+  SLUICE_DEVICE_SOFTWARE = 2,
+  SLUICE_DEVICE_SIMULATOR = 3,
+} SluiceDeviceKind;
+
+typedef enum SluiceDeviceFlags {
+  /// The backend uses shouldSkip and reportFault. Without this, a kernel fails
+  /// only as an error that queries and waits return.
+  SLUICE_DEVICE_REPORTS_FAULTS = 1,
+  /// An untimed event may be recorded again while it is pending.
+  SLUICE_DEVICE_RERECORDS_EVENTS = 2,
+} SluiceDeviceFlags;
+
+/// The runtime sets `size` and zeroes the rest.
+typedef struct SluiceDeviceInfo {
+  size_t size;
+  /// A SluiceDeviceKind.
+  int32_t kind;
+  /// The accelerator of the highest rank is the default device.
+  int32_t rank;
+  /// SluiceDeviceFlags.
+  uint32_t flags;
+  /// The SluiceKernelFormat that the device runs.
+  int32_t kernelFormat;
+  char description[256];
+} SluiceDeviceInfo;
+
+typedef struct SluiceEventOptions {
+  size_t size;
+  bool timing;
+  /// A host that waits for the event sleeps, and does not spin.
+  bool blocking;
+  bool interprocess;
+} SluiceEventOptions;
+
+typedef struct SluiceCopy {
+  size_t size;
+  const void *source;
+  void *target;
+  /// Never 0.
+  size_t bytes;
+  /// Otherwise that side is host memory.
+  bool fromDevice;
+  bool toDevice;
+} SluiceCopy;
+
+typedef struct SluiceFill {
+  size_t size;
+  void *target;
+  /// Its low `elementSize` (1, 2, 4 or 8) bytes are written `count` times.
+  uint64_t pattern;
+  size_t elementSize;
+  /// Never 0.
+  size_t count;
+} SluiceFill;
+
+/// Host code that runs in stream order, exactly once, even after a fault.
+typedef struct SluiceCallback {
+  size_t size;
+  void (*run)(SluiceTicket ticket, void *context, const void *payload);
+  void *context;
+  /// The backend passes `run` a copy of these bytes, aligned to 8.
+  const void *payload;
+  size_t payloadSize;
+  /// It returns at once, so any thread may run it, the enqueuing one included.
+  /// Any other callback may block, and must not hold up other streams.
+  bool brief;
+} SluiceCallback;
+
+typedef struct SluiceBackend {
+  /// sizeof(SluiceBackend) and SLUICE_BACKEND_VERSION, as the backend saw them.
+  size_t size;
+  uint32_t version;
+  /// The device type, such as "cuda".
+  const char *type;
+  /// Passed to the next three entries.
+  void *self;
+
+  /// Called once, before anything else. Loads the driver and counts devices,
+  /// without creating a context. An error is the reason that there are none.
+  /// `runtime` lives as long as the process.
+  int32_t (*probe)(void *self, const SluiceRuntime *runtime, int32_t *count);
+  /// Creates no context.
+  int32_t (*deviceDescribe)(void *self, int32_t index, SluiceDeviceInfo *info);
+  /// Creates the context; not called again once it has succeeded. Priorities
+  /// run from 0 down to `mostUrgentPriority`.
+  int32_t (*deviceOpen)(void *self, int32_t index, void **device,
+                        int32_t *mostUrgentPriority);
+  /// Optional. Waits for work that did not come through this table.
+  int32_t (*deviceSynchronize)(void *device);
+
+  /// `bytes` is a multiple of 256, and the address must be one too. The host
+  /// never dereferences it.
+  int32_t (*memoryAllocate)(void *device, size_t bytes, void **address);
+  /// No pending work uses the memory.
+  int32_t (*memoryFree)(void *device, void *address, size_t bytes);
+
+  /// `handle` is what the driver's other users call the stream: even, not 0,
+  /// and unique on the device.
+  int32_t (*streamCreate)(void *device, int32_t priority, void **stream,
+                          uint64_t *handle);
+  /// Optional. Borrows a stream of the driver; `handle` 0 is its default
+  /// stream. Without this entry the default stream is a created one.
+  int32_t (*streamImport)(void *device, uint64_t handle, void **stream,
+                          int32_t *priority);
+  /// "Not ready" is an answer, not an error. Polling must lead to progress.
+  int32_t (*streamQuery)(void *device, void *stream, bool *ready);
+  int32_t (*streamSynchronize)(void *device, void *stream);
+  /// Binds to the event's present record, which may be on any device of this
+  /// backend.
+  int32_t (*streamWaitEvent)(void *device, void *stream, void *event);
+
+  int32_t (*eventCreate)(void *device, const SluiceEventOptions *options,
+                         void **event);
+  /// Overlaps no other call on the event. The other entries get only events
+  /// that have been recorded.
+  int32_t (*eventRecord)(void *device, void *event, void *stream);
+  int32_t (*eventQuery)(void *device, void *event, bool *ready);
+  int32_t (*eventSynchronize)(void *device, void *event);
+  /// Optional. Both events are timed and complete.
+  int32_t (*eventElapsedTime)(void *device, void *start, void *end,
+                              double *milliseconds);
+
+  int32_t (*kernelLoad)(void *device, const SluiceKernel *kernel,
+                        void **loaded);
+  /// Optional. No pending work uses the kernel.
+  void (*kernelUnload)(void *device, void *loaded);
+
+  /// These enqueue work, and may block while the stream is full. What their
+  /// last parameter points to is valid only until they return. A launch has at
+  /// least one block, and at most INT64_MAX.
+  int32_t (*launch)(void *device, void *stream, SluiceTicket ticket,
+                    void *loaded, const SluiceLaunch *launch);
+  int32_t (*copy)(void *device, void *stream, SluiceTicket ticket,
+                  const SluiceCopy *copy);
+  int32_t (*fill)(void *device, void *stream, SluiceTicket ticket,
+                  const SluiceFill *fill);
+  int32_t (*callback)(void *device, void *stream, SluiceTicket ticket,
+                      const SluiceCallback *callback);
+} SluiceBackend;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif // SLUICE_C_BACKEND_H

@@ -1,0 +1,61 @@
+//===- Waiter.cpp - How a host thread waits -------------------------------===//
+
+#include "Backends/CPU/Waiter.h"
+#include "Backends/CPU/CPUStream.h"
+
+#include <optional>
+
+using namespace sluice::runtime;
+using namespace sluice::runtime::cpu;
+
+/// Runs work from the seat until `target` is reached or the seat would be of
+/// more use to the reserve.
+static void workFromSeat(Scheduler &scheduler, Milestone target) {
+  // How long a job outside the goal may stay next in line. A worker that is
+  // free takes it well within this.
+  constexpr Clock::duration kPatience = 5us;
+
+  Goal goal(target);
+  Runner runner{Runner::Role::Waiter, /*slot=*/0, &goal};
+  std::optional<Clock::time_point> idleSince;
+  while (!isReached(target)) {
+    uint32_t version = scheduler.getVersion();
+    if (scheduler.hasReady() && scheduler.runNext(runner)) {
+      idleSince.reset();
+      continue;
+    }
+    Clock::time_point now = Clock::now();
+    idleSince = idleSince.value_or(now);
+    auto hasChanged = [&] {
+      return isReached(target) || scheduler.getVersion() != version;
+    };
+    if (now - *idleSince > kSpinTime ||
+        !spinUntil(hasChanged, scheduler.hasReady() ? kPatience : kSpinTime,
+                   Yield::Yes))
+      return;
+  }
+}
+
+void cpu::helpUntil(Milestone target) {
+  if (isReached(target))
+    return;
+  Scheduler &scheduler = target.stream->device.scheduler;
+  if (hasStackForKernel() && scheduler.tryTakeSeat()) {
+    workFromSeat(scheduler, target);
+    scheduler.leaveSeat();
+  } else if (target.stream->priority < kDefaultPriority) {
+    // Every core may be busy, and a thread that sleeps can then wait a whole
+    // time slice to get one back. Urgent work is worth keeping the core for.
+    spinUntil([&] { return isReached(target); }, kSpinTime, Yield::No);
+  }
+  sleepUntil(target);
+}
+
+void cpu::sleepUntil(Milestone target) {
+  if (isReached(target))
+    return;
+  Scheduler &scheduler = target.stream->device.scheduler;
+  scheduler.addSleepingWaiters(1);
+  target.stream->sleepUntil(target.position);
+  scheduler.addSleepingWaiters(-1);
+}

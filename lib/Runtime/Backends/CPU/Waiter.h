@@ -1,0 +1,18 @@
+//===- Waiter.h - How a host thread waits ---------------------------------===//
+
+#ifndef SLUICE_LIB_RUNTIME_BACKENDS_CPU_WAITER_H
+#define SLUICE_LIB_RUNTIME_BACKENDS_CPU_WAITER_H
+
+#include "Backends/CPU/Command.h"
+
+namespace sluice::runtime::cpu {
+
+/// Waits for `target`, and meanwhile runs the work that it depends on.
+void helpUntil(Milestone target);
+
+/// Waits for `target` without using a core.
+void sleepUntil(Milestone target);
+
+} // namespace sluice::runtime::cpu
+
+#endif // SLUICE_LIB_RUNTIME_BACKENDS_CPU_WAITER_H

@@ -1,0 +1,52 @@
+find_package(Threads REQUIRED)
+
+# Shared, so that all the code in a process sees one set of devices and threads.
+add_library(SluiceRuntime SHARED
+  Backend.cpp
+  Call.cpp
+  Device.cpp
+  EntryPoints.cpp
+  Errors.cpp
+  Event.cpp
+  Operations.cpp
+  Process.cpp
+  Program.cpp
+  Record.cpp
+  Registry.cpp
+  Stream.cpp
+  StreamOrder.cpp
+  StreamPool.cpp
+  StreamState.cpp
+  StreamWork.cpp
+  SyncDebug.cpp
+  ThreadState.cpp
+
+  Memory/Allocator.cpp
+  Memory/Block.cpp
+  Memory/CachingAllocator.cpp
+  Memory/HostMemory.cpp
+
+  Backends/CPU/CPUBackend.cpp
+  Backends/CPU/CPUStream.cpp
+  Backends/CPU/Goal.cpp
+  Backends/CPU/HostThreads.cpp
+  Backends/CPU/Job.cpp
+  Backends/CPU/Scheduler.cpp
+  Backends/CPU/ThreadCount.cpp
+  Backends/CPU/Threading.cpp
+  Backends/CPU/Transfers.cpp
+  Backends/CPU/Waiter.cpp
+)
+target_include_directories(SluiceRuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_options(SluiceRuntime PRIVATE -fno-exceptions
+  -fno-semantic-interposition)
+target_link_libraries(SluiceRuntime PUBLIC SluiceSupport PRIVATE Threads::Threads)
+
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
+set_target_properties(SluiceRuntime PROPERTIES
+  OUTPUT_NAME sluice_runtime
+  CXX_VISIBILITY_PRESET hidden
+  LINK_DEPENDS ${exports})
+# Its threads run until the process ends, so it must outlast a dlclose.
+target_link_options(SluiceRuntime PRIVATE LINKER:--version-script=${exports}
+  LINKER:-Bsymbolic-functions LINKER:-z,nodelete)

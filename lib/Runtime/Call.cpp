@@ -1,0 +1,129 @@
+//===- Call.cpp - One invocation of compiled code -------------------------===//
+
+#include "sluice/Runtime/Call.h"
+#include "CallState.h"
+#include "DeviceState.h"
+
+using namespace sluice;
+using namespace sluice::runtime;
+
+SluiceCall::SluiceCall(Program *program, SluiceDevice &device)
+    : program(program), device(device), thread(ThreadState::get()),
+      number(++thread.callCount), outerScopeDepth(thread.getScopeDepth()) {
+  thread.enterScope(device, /*stream=*/nullptr);
+}
+
+void SluiceCall::fail(const Status &status, const char *location) {
+  // Failed work brings the location of its cause, which says more than that of
+  // the wait that found it.
+  if (failure.ok())
+    failure = location && status.code() != StatusCode::ExecutionFailed
+                  ? status.withContext(location)
+                  : status;
+}
+
+Status SluiceCall::unwind() {
+  if (!Process::isForkedChild())
+    joinFailure(failure, thread.synchronizeSince(number));
+  return failure;
+}
+
+Status SluiceCall::finish() {
+  if (std::exchange(finished, true))
+    return failure;
+  if (!failure.ok())
+    failure = unwind();
+  thread.exitScopes(outerScopeDepth);
+  while (Block *block = blocks.popFront())
+    block->allocator.deallocate(*block, /*stream=*/nullptr);
+  while (SluiceEvent *event = events.popFront())
+    event->release();
+  while (SluiceStream *stream = streams.popFront())
+    stream->device.streams.releaseDedicated(*stream);
+  return failure;
+}
+
+Result<Block *> SluiceCall::findOwned(const void *allocation) const {
+  if (Process::isForkedChild())
+    return Process::makeForkError();
+  return BlockTable::get().findOwned(allocation, *this);
+}
+
+void SluiceCall::own(SluiceEvent &event) {
+  event.owner.store(this, std::memory_order_relaxed);
+  events.pushBack(event);
+}
+
+Status SluiceCall::disown(SluiceEvent &event) {
+  if (event.owner != this)
+    return invalidArgument("the event was not created by this call");
+  event.owner.store(nullptr, std::memory_order_relaxed);
+  events.remove(event);
+  return {};
+}
+
+bool SluiceCall::owns(const SluiceStream *stream) const {
+  return streams.find([&](SluiceStream &owned) { return &owned == stream; });
+}
+
+Status SluiceCall::disown(SluiceStream &stream) {
+  if (!owns(&stream))
+    return invalidArgument("the stream is not a dedicated one of this call");
+  streams.remove(stream);
+  return {};
+}
+
+Status SluiceCall::exitScope() {
+  // The call's first scope is its own, for its device.
+  if (thread.getScopeDepth() <= outerScopeDepth + 1)
+    return failedPrecondition("there is no scope to leave");
+  thread.exitScopes(thread.getScopeDepth() - 1);
+  return {};
+}
+
+Call::Call(Program &program, Device device) {
+  static_assert(sizeof(SluiceCall) <= sizeof(storage) &&
+                alignof(SluiceCall) <= alignof(void *));
+  state = new (storage.data()) SluiceCall(&program, *device.getHandle());
+}
+
+Call::~Call() {
+  (void)state->finish();
+  state->~SluiceCall();
+}
+
+bool Call::ownsAllocation(const void *allocation) const {
+  return !Process::isForkedChild() &&
+         BlockTable::get().isOwned(allocation, *state);
+}
+
+bool Call::ownsEvent(const SluiceEvent *event) const {
+  return event && event->owner == state;
+}
+
+bool Call::ownsStream(const SluiceStream *stream) const {
+  return state->owns(stream);
+}
+
+Result<Buffer> Call::detachAllocation(void *allocation) {
+  SLUICE_TRY_ASSIGN(Block * block, state->findOwned(allocation));
+  state->disown(*block);
+  BlockTable::get().disown(*block);
+  return Buffer(block);
+}
+
+Result<Event> Call::detachEvent(SluiceEvent *event) {
+  if (!event)
+    return invalidArgument("the event handle is null");
+  SLUICE_TRY(state->disown(*event));
+  return Event(event);
+}
+
+Result<DedicatedStream> Call::detachStream(SluiceStream *stream) {
+  if (!stream)
+    return invalidArgument("the stream handle is null");
+  SLUICE_TRY(state->disown(*stream));
+  return DedicatedStream(stream);
+}
+
+Status Call::finish() { return state->finish(); }

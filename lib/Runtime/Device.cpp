@@ -1,0 +1,114 @@
+//===- Device.cpp - A device of a registered backend ----------------------===//
+
+#include "sluice/Runtime/Device.h"
+#include "DeviceState.h"
+#include "StreamState.h"
+#include "SyncReport.h"
+#include "sluice/Runtime/SyncDebug.h"
+#include "sluice/Support/DeviceString.h"
+
+#include <cstring>
+
+using namespace sluice;
+using namespace sluice::runtime;
+
+static std::atomic<size_t> deviceCount = 0;
+
+SluiceDevice::SluiceDevice(Backend &backend, int32_t index,
+                           const SluiceDeviceInfo &info)
+    : backend(backend), index(index), ordinal(deviceCount++), info(info),
+      name(concat(backend.type, ':', index)), streams(*this), records(*this),
+      allocator(this) {}
+
+Status SluiceDevice::init() {
+  SLUICE_TRY(ThreadState::get().checkMayUseDevices());
+  if (isInitialized())
+    return {};
+  SLUICE_TRY(Process::beginUse());
+  // A mistake in the variable should not have to wait for the first sync.
+  SLUICE_TRY(getSyncDebugMode().status());
+
+  std::lock_guard lock(initMutex);
+  if (isInitialized())
+    return {};
+  int32_t mostUrgent = kDefaultPriority;
+  if (int32_t code = backend.table.deviceOpen(backend.table.self, index,
+                                              &native, &mostUrgent))
+    return takeError("initialising", code);
+  priorities = {getWidestPriorityRange(backend.type).clamp(mostUrgent)};
+  initialized.store(true, std::memory_order_release);
+  return {};
+}
+
+Status SluiceDevice::synchronize() {
+  SLUICE_TRY(init());
+  Status failures = streams.takeOrphanedFailure();
+  streams.forEach([&](SluiceStream &stream) {
+    // An external stream with nothing of ours on it may no longer exist.
+    if (stream.mayBeBusy() || stream.hasFailureToReport())
+      joinFailure(failures, stream.synchronize());
+  });
+  if (backend.table.deviceSynchronize)
+    joinFailure(failures, call<&SluiceBackend::deviceSynchronize>(
+                              "synchronizing the device"));
+  return failures;
+}
+
+void SluiceDevice::unloadKernel(void *loaded) {
+  if (backend.table.kernelUnload)
+    backend.table.kernelUnload(native, loaded);
+}
+
+Status SluiceDevice::takeError(const char *action, int32_t code) const {
+  return takeBackendError(code).withContext(
+      concat(name, ": ", action, " failed"));
+}
+
+Result<Device> Device::get(std::string_view name) {
+  SLUICE_TRY_ASSIGN(DeviceString parsed, DeviceString::parse(name));
+  SLUICE_TRY_ASSIGN(Backend * backend, findBackend(parsed.type));
+  SLUICE_TRY_ASSIGN(SluiceDevice * device,
+                    backend->getDevice(parsed.index.value_or(0)));
+  return Device(parsed.index ? device
+                             : &ThreadState::get().getCurrentDevice(*backend));
+}
+
+std::string_view Device::getType() const { return handle->backend.type; }
+
+int32_t Device::getIndex() const { return handle->index; }
+
+DeviceKind Device::getKind() const {
+  return static_cast<DeviceKind>(handle->info.kind);
+}
+
+std::string_view Device::getDescription() const {
+  const auto &text = handle->info.description;
+  return {text, strnlen(text, sizeof(text))};
+}
+
+std::string Device::str() const { return handle->name; }
+
+Status Device::init() const { return handle->init(); }
+
+bool Device::isInitialized() const { return handle->isInitialized(); }
+
+Result<PriorityRange> Device::getPriorityRange() const {
+  SLUICE_TRY(init());
+  return handle->getPriorityRange();
+}
+
+Status Device::makeCurrent() const { return exchange().status(); }
+
+Result<Device> Device::exchange() const {
+  SLUICE_TRY(init());
+  return maybeExchange();
+}
+
+Device Device::maybeExchange() const {
+  return Device(&ThreadState::get().exchangeDevice(*handle));
+}
+
+Status Device::synchronize(std::source_location location) const {
+  SLUICE_TRY(reportSync("a device", location));
+  return handle->synchronize();
+}

@@ -1,0 +1,63 @@
+//===- DeviceState.h - What a device handle points to ---------------------===//
+
+#ifndef SLUICE_LIB_RUNTIME_DEVICESTATE_H
+#define SLUICE_LIB_RUNTIME_DEVICESTATE_H
+
+#include "Backend.h"
+#include "Errors.h"
+#include "Memory/CachingAllocator.h"
+#include "Record.h"
+#include "StreamPool.h"
+#include "sluice/Support/Priority.h"
+
+/// Lives as long as the process, and is safe to use from any thread.
+struct SluiceDevice {
+  using Status = sluice::Status;
+
+  SluiceDevice(sluice::runtime::Backend &backend, int32_t index,
+               const SluiceDeviceInfo &info);
+
+  /// Also fails where the calling thread may not use a device.
+  Status init();
+  bool isInitialized() const {
+    return initialized.load(std::memory_order_acquire);
+  }
+  /// The device must be initialised.
+  sluice::PriorityRange getPriorityRange() const { return priorities; }
+
+  /// Synchronizes every stream, without a sync-debugging report.
+  Status synchronize();
+
+  /// Calls an entry of the backend on this device, which must be initialised.
+  /// A failure names the device and `action`.
+  template <auto Entry, typename... Arguments>
+  Status call(const char *action, Arguments... arguments) {
+    int32_t code = (backend.table.*Entry)(native, arguments...);
+    if (code != SLUICE_OK) [[unlikely]]
+      return takeError(action, code);
+    return {};
+  }
+  void unloadKernel(void *loaded);
+
+  sluice::runtime::Backend &backend;
+  const int32_t index;
+  /// Unique among all devices, counted from 0.
+  const size_t ordinal;
+  const SluiceDeviceInfo info;
+  /// "type:index".
+  const std::string name;
+
+  sluice::runtime::StreamPool streams;
+  sluice::runtime::RecordPool records;
+  sluice::runtime::CachingAllocator allocator;
+
+private:
+  Status takeError(const char *action, int32_t code) const;
+
+  std::mutex initMutex;
+  std::atomic<bool> initialized = false;
+  void *native = nullptr;
+  sluice::PriorityRange priorities;
+};
+
+#endif // SLUICE_LIB_RUNTIME_DEVICESTATE_H

@@ -1,0 +1,113 @@
+//===- EntryPoints.cpp - The functions that compiled code calls -----------===//
+//
+// Every backend's entry points are the same template around Operations. A new
+// backend adds its name to the two lists at the end of this file.
+//
+//===----------------------------------------------------------------------===//
+
+#include "sluice/Runtime/EntryPoints.h"
+#include "CallState.h"
+#include "DeviceState.h"
+#include "Operations.h"
+
+using namespace sluice;
+using namespace sluice::runtime;
+
+/// Why `call` cannot use a handle, or null if it can. `device` is the handle's,
+/// if it has one.
+static const char *findObjection(const SluiceCall &call,
+                                 const SluiceDevice *device, bool released) {
+  if (!call.program)
+    return "cannot be used by a host function";
+  if (released)
+    return "has been released";
+  if (device && &device->backend != &call.device.backend)
+    return "belongs to another backend";
+  return nullptr;
+}
+
+static Status checkHandle(const SluiceCall &call, const char *kind,
+                          const SluiceDevice *device, bool released) {
+  const char *objection = findObjection(call, device, released);
+  if (!objection) [[likely]]
+    return {};
+  return invalidArgument("the ", kind, device ? " (" + device->name + ")" : "",
+                         ' ', objection);
+}
+
+template <typename T>
+static Status checkArgument(const SluiceCall &call, T argument) {
+  if constexpr (std::is_same_v<T, SluiceDevice *>)
+    return argument ? checkHandle(call, "device", argument, false)
+                    : invalidArgument("the device handle is null");
+  else if constexpr (std::is_same_v<T, SluiceStream *>)
+    return argument ? checkHandle(call, "stream", &argument->device,
+                                  argument->isReleased())
+                    : invalidArgument("the stream handle is null");
+  else if constexpr (std::is_same_v<T, SluiceEvent *>)
+    return argument ? checkHandle(call, "event", argument->device,
+                                  argument->released)
+                    : invalidArgument("the event handle is null");
+  else
+    return {};
+}
+
+template <auto Operation, typename... Arguments>
+static int32_t enter(std::string_view backend, SluiceCall *call,
+                     const char *location, Arguments... arguments) {
+  if (!call)
+    return static_cast<int32_t>(StatusCode::InvalidArgument);
+  auto succeeds = [&](const Status &status) {
+    if (status.ok()) [[likely]]
+      return true;
+    call->fail(status, location);
+    return false;
+  };
+  if (call->device.backend.type != backend) [[unlikely]]
+    call->fail(invalidArgument("code compiled for ", backend, " cannot run on ",
+                               call->device.name),
+               location);
+  else if ((succeeds(checkArgument(*call, arguments)) && ...) &&
+           succeeds((Operations{*call, location}.*Operation)(arguments...)))
+    return 0;
+  return call->getFailureCode();
+}
+
+// EntryPoints.def spells each parameter as a declaration, whose name the
+// preprocessor cannot take apart from its type. These give it a new one.
+template <typename T>
+static T getParameterType(void (*)(T));
+// clang-format off
+#define SLUICE_PARAMETER(d, name) , decltype(getParameterType(static_cast<void (*)(d)>(nullptr))) name
+#define SLUICE_ARGUMENT(d, name) , name
+#define SLUICE_EACH(F, ...) __VA_OPT__(SLUICE_EACH_1(F, __VA_ARGS__))
+#define SLUICE_EACH_1(F, d, ...) F(d, a1) __VA_OPT__(SLUICE_EACH_2(F, __VA_ARGS__))
+#define SLUICE_EACH_2(F, d, ...) F(d, a2) __VA_OPT__(SLUICE_EACH_3(F, __VA_ARGS__))
+#define SLUICE_EACH_3(F, d, ...) F(d, a3) __VA_OPT__(SLUICE_EACH_4(F, __VA_ARGS__))
+#define SLUICE_EACH_4(F, d, ...) F(d, a4) __VA_OPT__(SLUICE_EACH_5(F, __VA_ARGS__))
+#define SLUICE_EACH_5(F, d, ...) F(d, a5) __VA_OPT__(SLUICE_EACH_6(F, __VA_ARGS__))
+#define SLUICE_EACH_6(F, d, ...) F(d, a6) __VA_OPT__(SLUICE_EACH_7(F, __VA_ARGS__))
+#define SLUICE_EACH_7(F, d) F(d, a7)
+// clang-format on
+
+#define SLUICE_DEFINE(backend, name, ...)                                      \
+  int32_t sluice_##backend##_##name(                                           \
+      SluiceCall *call,                                                        \
+      const char *location SLUICE_EACH(SLUICE_PARAMETER, __VA_ARGS__)) {       \
+    return enter<&Operations::name>(                                           \
+        #backend, call, location SLUICE_EACH(SLUICE_ARGUMENT, __VA_ARGS__));   \
+  }
+#define SLUICE_LIST(backend, name)                                             \
+  {"sluice_" #backend "_" #name,                                               \
+   reinterpret_cast<void *>(&sluice_##backend##_##name)},
+
+#define SLUICE_ENTRY_POINT(name, ...) SLUICE_DEFINE(cpu, name, __VA_ARGS__)
+#include "sluice/Runtime/EntryPoints.def"
+
+std::span<const EntryPoint> runtime::getEntryPoints() {
+  static const EntryPoint entryPoints[] = {
+#define SLUICE_ENTRY_POINT(name, ...) SLUICE_LIST(cpu, name)
+#include "sluice/Runtime/EntryPoints.def" // NOLINT(readability-duplicate-include)
+  };
+  return entryPoints;
+}

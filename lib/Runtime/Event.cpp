@@ -1,0 +1,132 @@
+//===- Event.cpp - A point in a stream's work -----------------------------===//
+
+#include "sluice/Runtime/Event.h"
+#include "DeviceState.h"
+#include "EventState.h"
+#include "StreamState.h"
+#include "SyncReport.h"
+
+using namespace sluice;
+using namespace sluice::runtime;
+
+static SpinLock unusedEventsLock;
+static IntrusiveList<SluiceEvent> unusedEvents;
+
+Result<SluiceEvent *> SluiceEvent::acquire(int64_t flags) {
+  SLUICE_TRY(Process::beginUse());
+  if (flags & ~kAllEventFlags)
+    return invalidArgument("unknown event flags ", flags);
+  if ((flags & SLUICE_EVENT_INTERPROCESS) && (flags & SLUICE_EVENT_TIMING))
+    return invalidArgument("an interprocess event cannot be timed");
+
+  SluiceEvent *event = nullptr;
+  {
+    std::lock_guard guard(unusedEventsLock);
+    event = unusedEvents.popFront();
+  }
+  if (!event)
+    event = new SluiceEvent;
+  event->flags = flags;
+  event->released.store(false, std::memory_order_relaxed);
+  return event;
+}
+
+void SluiceEvent::release() {
+  if (Process::isForkedChild())
+    return;
+  current = {};
+  released.store(true, std::memory_order_relaxed);
+  owner.store(nullptr, std::memory_order_relaxed);
+  device.store(nullptr, std::memory_order_relaxed);
+  std::lock_guard guard(unusedEventsLock);
+  unusedEvents.pushBack(*this);
+}
+
+Result<Ref<Record>> SluiceEvent::getRecord() {
+  SLUICE_TRY(ThreadState::get().checkMayUseDevices());
+  std::lock_guard guard(lock);
+  return current;
+}
+
+Status SluiceEvent::record(SluiceStream &stream) {
+  SLUICE_TRY(ThreadState::get().checkMayUseDevices());
+  SLUICE_TRY_ASSIGN(Ref<Record> fresh, stream.record(flags));
+  std::lock_guard guard(lock);
+  if (current && &current->device != &stream.device)
+    return invalidArgument("the event belongs to ", current->device.name,
+                           ", and cannot be recorded on ", stream.device.name);
+  device.store(&stream.device, std::memory_order_release);
+  std::swap(current, fresh);
+  return {};
+}
+
+Result<bool> SluiceEvent::query() {
+  SLUICE_TRY_ASSIGN(Ref<Record> awaited, getRecord());
+  return awaited ? awaited->query() : true;
+}
+
+Status SluiceEvent::synchronize() {
+  SLUICE_TRY_ASSIGN(Ref<Record> awaited, getRecord());
+  return awaited ? awaited->synchronize() : Status();
+}
+
+Status SluiceEvent::orderBefore(SluiceStream &stream) {
+  SLUICE_TRY_ASSIGN(Ref<Record> awaited, getRecord());
+  return awaited ? stream.wait(*awaited) : Status();
+}
+
+Result<double> SluiceEvent::getElapsedTime(SluiceEvent &end) {
+  auto refuse = [](bool atStart, const char *cause) {
+    return failedPrecondition("cannot measure elapsed time: the ",
+                              atStart ? "start" : "end", " event is ", cause);
+  };
+  if (!(flags & end.flags & SLUICE_EVENT_TIMING))
+    return refuse(!(flags & SLUICE_EVENT_TIMING), "not timed");
+  SLUICE_TRY_ASSIGN(Ref<Record> first, getRecord());
+  SLUICE_TRY_ASSIGN(Ref<Record> last, end.getRecord());
+  if (!first || !last)
+    return refuse(!first, "not recorded");
+  if (&first->device != &last->device)
+    return invalidArgument("cannot measure elapsed time from ",
+                           first->device.name, " to ", last->device.name);
+  SLUICE_TRY_ASSIGN(bool started, first->query());
+  SLUICE_TRY_ASSIGN(bool ended, last->query());
+  if (!started || !ended)
+    return refuse(!started, "not finished");
+
+  double milliseconds = 0;
+  SLUICE_TRY(first->device.call<&SluiceBackend::eventElapsedTime>(
+      "measuring elapsed time", first->native, last->native, &milliseconds));
+  return milliseconds;
+}
+
+Result<Event> Event::create(int64_t flags) {
+  SLUICE_TRY_ASSIGN(SluiceEvent * event, SluiceEvent::acquire(flags));
+  return Event(event);
+}
+
+Event::~Event() {
+  if (handle)
+    handle->release();
+}
+
+std::optional<Device> Event::getDevice() const {
+  if (SluiceDevice *device = handle->device)
+    return Device(device);
+  return std::nullopt;
+}
+
+Status Event::record(Stream stream) {
+  return handle->record(*stream.getHandle());
+}
+
+Result<bool> Event::query() const { return handle->query(); }
+
+Status Event::synchronize(std::source_location location) const {
+  SLUICE_TRY(reportSync("an event", location));
+  return handle->synchronize();
+}
+
+Result<double> Event::getElapsedTime(const Event &end) const {
+  return handle->getElapsedTime(*end.handle);
+}

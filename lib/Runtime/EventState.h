@@ -1,0 +1,40 @@
+//===- EventState.h - What an event handle points to ----------------------===//
+
+#ifndef SLUICE_LIB_RUNTIME_EVENTSTATE_H
+#define SLUICE_LIB_RUNTIME_EVENTSTATE_H
+
+#include "Record.h"
+
+/// Recycled and never destroyed, so that a stale handle can be refused. Safe to
+/// use from any thread.
+struct SluiceEvent : sluice::runtime::ListNode<SluiceEvent> {
+  using Status = sluice::Status;
+  using RecordRef = sluice::runtime::Ref<sluice::runtime::Record>;
+
+  static sluice::Result<SluiceEvent *> acquire(int64_t flags);
+  void release();
+
+  /// As the methods of Event, without a sync-debugging report.
+  Status record(SluiceStream &stream);
+  sluice::Result<bool> query();
+  Status synchronize();
+  sluice::Result<double> getElapsedTime(SluiceEvent &end);
+  /// Makes `stream` wait for this event.
+  Status orderBefore(SluiceStream &stream);
+
+  std::atomic<bool> released = false;
+  /// The call that must release the event, if one must.
+  std::atomic<const SluiceCall *> owner = nullptr;
+  /// Null before the first record.
+  std::atomic<SluiceDevice *> device = nullptr;
+
+private:
+  /// Null before the first record.
+  sluice::Result<RecordRef> getRecord();
+
+  int64_t flags = 0;
+  sluice::runtime::SpinLock lock;
+  RecordRef current;
+};
+
+#endif // SLUICE_LIB_RUNTIME_EVENTSTATE_H

@@ -1,0 +1,96 @@
+//===- Block.h - Allocations and the work that uses them ------------------===//
+
+#ifndef SLUICE_LIB_RUNTIME_MEMORY_BLOCK_H
+#define SLUICE_LIB_RUNTIME_MEMORY_BLOCK_H
+
+#include "ADT/IntrusiveList.h"
+#include "ADT/SpinLock.h"
+#include "VectorClock.h"
+
+#include <unordered_map>
+#include <vector>
+
+namespace sluice::runtime {
+
+class CachingAllocator;
+
+/// Memory from a device or the host. While it is live it is in its owner's
+/// list, if any, and BlockTable guards the fields that change; while it is
+/// cached its allocator guards them.
+struct Block : ListNode<Block> {
+  Block(CachingAllocator &allocator, void *address, size_t capacity)
+      : allocator(allocator), address(address), capacity(capacity) {}
+
+  CachingAllocator &allocator;
+  void *const address;
+  const size_t capacity;
+
+  /// The bytes that were asked for.
+  size_t size = 0;
+  /// The stream that the block was allocated on, if any.
+  SluiceStream *home = nullptr;
+  /// Set if the block's previous life may still be running when it is handed
+  /// out: all of that comes before this point.
+  Point readyAt;
+  /// The last use on each stream.
+  std::vector<Point> uses;
+
+  /// These two are always BlockTable's.
+  bool live = false;
+  /// The call that must free the block, if one must.
+  const SluiceCall *owner = nullptr;
+};
+
+/// Finds the block that starts at an address, whichever allocator it came from.
+/// Devices have address spaces of their own, so two blocks may share an
+/// address; a use then counts for both. Safe to use from any thread.
+class BlockTable {
+public:
+  enum class Access : uint8_t {
+    Ready,
+    /// The stream is not ordered after a block's `readyAt`.
+    Early,
+    Freed,
+  };
+
+  static BlockTable &get() {
+    static auto *table = new BlockTable;
+    return *table;
+  }
+
+  void insert(Block &block);
+  void erase(Block &block);
+
+  /// Makes a cached or new block live.
+  void activate(Block &block, const SluiceCall *owner);
+  /// Ends the life of a block, with `lastUse` as one more use unless its stream
+  /// is null.
+  void deactivate(Block &block, Point lastUse);
+  void disown(Block &block);
+
+  bool isOwned(const void *address, const SluiceCall &owner);
+  /// The error says why `owner` holds no such allocation.
+  Result<Block *> findOwned(const void *address, const SluiceCall &owner);
+
+  /// Addresses that start no block are ignored.
+  Access noteUse(std::span<void *const> addresses, Point use);
+  std::vector<Point> getReadyPoints(const void *address);
+
+private:
+  /// Sharded, so that threads with unrelated memory seldom meet.
+  struct alignas(kCacheLineSize) Shard {
+    SpinLock lock;
+    std::unordered_multimap<const void *, Block *> blocks;
+  };
+  static constexpr int kShardBits = 6;
+
+  Shard &getShard(const void *address);
+  template <typename Visitor>
+  void forEachAt(const void *address, Visitor visit);
+
+  std::array<Shard, 1 << kShardBits> shards;
+};
+
+} // namespace sluice::runtime
+
+#endif // SLUICE_LIB_RUNTIME_MEMORY_BLOCK_H

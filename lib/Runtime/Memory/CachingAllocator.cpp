@@ -1,0 +1,241 @@
+//===- CachingAllocator.cpp - The stream-ordered block cache --------------===//
+
+#include "Memory/CachingAllocator.h"
+#include "DeviceState.h"
+#include "Memory/HostMemory.h"
+#include "StreamState.h"
+
+#include <bit>
+
+using namespace sluice;
+using namespace sluice::runtime;
+
+/// The distance between the classes around `size`: a quarter of the power of
+/// two below it.
+static size_t getClassStep(size_t size) {
+  return std::max(std::bit_floor(size) / 4, Allocator::kAlignment);
+}
+
+/// An empty allocation takes a block too, so that it has an address of its own.
+static size_t roundUpToClass(size_t size) {
+  size_t step = getClassStep(size);
+  return (std::max<size_t>(size, 1) + step - 1) & ~(step - 1);
+}
+
+static size_t getClassIndex(size_t capacity) {
+  size_t log = std::bit_width(capacity) - 1;
+  return 4 * log + (capacity >> (log - 2) & 3);
+}
+
+namespace {
+/// Asks whether uses are done, without asking a busy stream's driver again for
+/// each of the many blocks that may wait on it.
+class CompletionCheck {
+public:
+  bool operator()(Point use) {
+    if (use.stream == busy)
+      return busy->isKnownComplete(use.ticket);
+    if (use.stream->hasCompleted(use.ticket))
+      return true;
+    busy = use.stream;
+    return false;
+  }
+
+private:
+  SluiceStream *busy = nullptr;
+};
+} // namespace
+
+static Status waitFor(std::span<const Point> uses) {
+  for (Point use : uses)
+    if (!use.stream->isKnownComplete(use.ticket))
+      SLUICE_TRY(use.stream->drain());
+  return {};
+}
+
+CachingAllocator &CachingAllocator::getHost() {
+  static auto *host = new CachingAllocator(nullptr);
+  return *host;
+}
+
+void CachingAllocator::countAllocation(const Block &block) {
+  ++statistics.allocations;
+  statistics.bytesInUse += block.capacity;
+  statistics.peakBytesInUse =
+      std::max(statistics.peakBytesInUse, statistics.bytesInUse);
+}
+
+Block *CachingAllocator::takeCached(size_t capacity, SluiceStream *stream) {
+  std::lock_guard lock(mutex);
+  IntrusiveList<Block> &blocks = cached[getClassIndex(capacity)];
+  CompletionCheck isDone;
+  Block *block = blocks.find([&](Block &candidate) {
+    return std::ranges::all_of(candidate.uses, [&](Point use) {
+      return (stream && stream->isOrderedAfter(use)) || isDone(use);
+    });
+  });
+  if (!block)
+    return nullptr;
+  blocks.remove(*block);
+  countAllocation(*block);
+  ++statistics.cacheHits;
+  return block;
+}
+
+// A loop that allocates, launches and frees without waiting would otherwise
+// take a new block for every launch that fits in the queue.
+Result<bool> CachingAllocator::holdBack(size_t capacity) {
+  constexpr size_t kMinPendingBlocks = 4;
+  constexpr size_t kMaxPendingBytes = size_t{1} << 30;
+
+  std::unique_lock lock(mutex);
+  IntrusiveList<Block> &pending = cached[getClassIndex(capacity)];
+  if (pending.size() < kMinPendingBlocks ||
+      pending.size() * capacity < kMaxPendingBytes ||
+      ThreadState::get().inHostFunction)
+    return false;
+  std::vector<Point> uses = pending.back()->uses;
+  lock.unlock();
+  SLUICE_TRY(waitFor(uses));
+  return true;
+}
+
+Result<Block *> CachingAllocator::createBlock(size_t capacity) {
+  void *address = nullptr;
+  if (device)
+    SLUICE_TRY(device->call<&SluiceBackend::memoryAllocate>(
+        "allocating memory", capacity, &address));
+  else if (!(address = allocateHostMemory(capacity)))
+    return makeError(StatusCode::OutOfMemory, "out of host memory");
+
+  auto *block = new Block(*this, address, capacity);
+  block->uses.reserve(4);
+  BlockTable::get().insert(*block);
+  std::lock_guard lock(mutex);
+  countAllocation(*block);
+  statistics.bytesReserved += capacity;
+  statistics.peakBytesReserved =
+      std::max(statistics.peakBytesReserved, statistics.bytesReserved);
+  return block;
+}
+
+Status CachingAllocator::waitForCachedBlocks() {
+  std::vector<Point> uses;
+  {
+    std::lock_guard lock(mutex);
+    for (IntrusiveList<Block> &blocks : cached)
+      blocks.forEach([&](Block &block) {
+        uses.insert(uses.end(), block.uses.begin(), block.uses.end());
+      });
+  }
+  return waitFor(uses);
+}
+
+Result<Block *> CachingAllocator::createBlockOrReclaim(size_t size,
+                                                       size_t capacity) {
+  Result<Block *> block = createBlock(capacity);
+  auto isOutOfMemory = [&] {
+    return block.status().code() == StatusCode::OutOfMemory;
+  };
+  if (!isOutOfMemory())
+    return block;
+
+  {
+    std::lock_guard lock(mutex);
+    ++statistics.outOfMemoryRetries;
+  }
+  SLUICE_TRY(emptyCache());
+  block = createBlock(capacity);
+  // A host function could be waiting for itself.
+  if (isOutOfMemory() && !ThreadState::get().inHostFunction) {
+    SLUICE_TRY(waitForCachedBlocks());
+    SLUICE_TRY(emptyCache());
+    block = createBlock(capacity);
+  }
+  if (!isOutOfMemory())
+    return block;
+  AllocatorStatistics now = getStatistics();
+  return makeError(StatusCode::OutOfMemory, "out of memory on ",
+                   device ? device->name : "the host", ": asked for ", size,
+                   " bytes while holding ", now.bytesReserved, " bytes, ",
+                   now.bytesInUse, " of them in use");
+}
+
+Result<Block *> CachingAllocator::allocate(int64_t size, SluiceStream *stream,
+                                           const SluiceCall *owner) {
+  SLUICE_TRY(device ? device->init() : Process::beginUse());
+  if (size < 0)
+    return invalidArgument(
+        "the size of the allocation is negative or overflows");
+  if (device && stream && &stream->device != device)
+    return invalidArgument("cannot allocate memory of ", device->name,
+                           " on a stream of ", stream->device.name);
+
+  size_t capacity = roundUpToClass(size);
+  Block *block = takeCached(capacity, stream);
+  if (!block) {
+    SLUICE_TRY_ASSIGN(bool waited, holdBack(capacity));
+    block = waited ? takeCached(capacity, stream) : nullptr;
+  }
+  if (!block) {
+    SLUICE_TRY_ASSIGN(block, createBlockOrReclaim(size, capacity));
+  }
+
+  // Uses that may be pending all come before the stream's tail.
+  bool pending = std::ranges::any_of(block->uses, [](Point use) {
+    return !use.stream->isKnownComplete(use.ticket);
+  });
+  block->readyAt = pending ? stream->getTail() : Point();
+  block->uses.assign(pending ? 1 : 0, block->readyAt);
+  block->size = size;
+  block->home = stream;
+  BlockTable::get().activate(*block, owner);
+  return block;
+}
+
+void CachingAllocator::deallocate(Block &block, SluiceStream *stream) {
+  if (Process::isForkedChild())
+    return;
+  BlockTable::get().deactivate(block, stream ? stream->getTail() : Point());
+  std::lock_guard lock(mutex);
+  cached[getClassIndex(block.capacity)].pushFront(block);
+  ++statistics.deallocations;
+  statistics.bytesInUse -= block.capacity;
+}
+
+Status CachingAllocator::emptyCache() {
+  IntrusiveList<Block> idle;
+  {
+    std::lock_guard lock(mutex);
+    CompletionCheck isDone;
+    for (IntrusiveList<Block> &blocks : cached)
+      blocks.moveIf(idle, [&](Block &block) {
+        return std::ranges::all_of(block.uses, std::ref(isDone));
+      });
+    idle.forEach(
+        [&](Block &block) { statistics.bytesReserved -= block.capacity; });
+  }
+
+  Status failures;
+  while (std::unique_ptr<Block> block{idle.popFront()}) {
+    BlockTable::get().erase(*block);
+    if (device)
+      joinFailure(failures,
+                  device->call<&SluiceBackend::memoryFree>(
+                      "freeing memory", block->address, block->capacity));
+    else
+      freeHostMemory(block->address, block->capacity);
+  }
+  return failures;
+}
+
+AllocatorStatistics CachingAllocator::getStatistics() {
+  std::lock_guard lock(mutex);
+  return statistics;
+}
+
+void CachingAllocator::resetPeaks() {
+  std::lock_guard lock(mutex);
+  statistics.peakBytesInUse = statistics.bytesInUse;
+  statistics.peakBytesReserved = statistics.bytesReserved;
+}

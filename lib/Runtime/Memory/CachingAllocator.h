@@ -1,0 +1,54 @@
+//===- CachingAllocator.h - The stream-ordered block cache ----------------===//
+
+#ifndef SLUICE_LIB_RUNTIME_MEMORY_CACHINGALLOCATOR_H
+#define SLUICE_LIB_RUNTIME_MEMORY_CACHINGALLOCATOR_H
+
+#include "Memory/Block.h"
+#include "sluice/Runtime/Allocator.h"
+
+#include <mutex>
+
+namespace sluice::runtime {
+
+/// Rounds sizes up to classes and keeps freed blocks by class. A freed block is
+/// handed out again at once on a stream that is ordered after all its uses, and
+/// otherwise when those uses are done. Safe to use from any thread.
+class CachingAllocator {
+public:
+  /// A null `device` stands for host memory.
+  explicit CachingAllocator(SluiceDevice *device) : device(device) {}
+  static CachingAllocator &getHost();
+
+  /// Without a `stream`, no pending work uses the block.
+  Result<Block *> allocate(int64_t size, SluiceStream *stream,
+                           const SluiceCall *owner);
+  /// All that `stream` holds counts as a use of the block. It may be null.
+  void deallocate(Block &block, SluiceStream *stream);
+
+  Status emptyCache();
+  AllocatorStatistics getStatistics();
+  void resetPeaks();
+
+  SluiceDevice *const device;
+
+private:
+  /// Four classes for each doubling of the size.
+  static constexpr size_t kClassCount = 4 * 64;
+
+  Block *takeCached(size_t capacity, SluiceStream *stream);
+  /// Waits for a block of this class if too many are pending, and says so.
+  Result<bool> holdBack(size_t capacity);
+  Result<Block *> createBlock(size_t capacity);
+  Result<Block *> createBlockOrReclaim(size_t size, size_t capacity);
+  Status waitForCachedBlocks();
+  void countAllocation(const Block &block);
+
+  std::mutex mutex;
+  /// By class, the last freed first, as it is the likeliest to be in a cache.
+  std::array<IntrusiveList<Block>, kClassCount> cached;
+  AllocatorStatistics statistics;
+};
+
+} // namespace sluice::runtime
+
+#endif // SLUICE_LIB_RUNTIME_MEMORY_CACHINGALLOCATOR_H

@@ -1,0 +1,77 @@
+//===- HostMemory.cpp - Memory from the operating system ------------------===//
+
+#include "Memory/HostMemory.h"
+#include "sluice/Runtime/Allocator.h"
+
+#include <atomic>
+#include <cstdlib>
+#include <sys/mman.h>
+#include <unistd.h>
+
+using namespace sluice;
+
+static constexpr size_t kMinMappedBytes = size_t{128} << 10;
+static constexpr size_t kHugePageSize = size_t{2} << 20;
+
+static size_t getPageSize() { return sysconf(_SC_PAGESIZE); }
+
+static uintptr_t roundUp(uintptr_t value, size_t multiple) {
+  return (value + multiple - 1) & ~(multiple - 1);
+}
+
+/// What the mapping of a block of `bytes` is aligned to.
+static size_t getMappingAlignment(size_t bytes) {
+  return bytes >= kHugePageSize ? kHugePageSize : getPageSize();
+}
+
+/// How far into its mapping the next block starts. If all started on a page
+/// boundary, element i of every operand of a kernel would compete for one cache
+/// set, and each load would seem to depend on the store before it, as cores
+/// compare only the low 12 bits at first. The stride walks through 16 offsets
+/// within a page, and through the sets of the second-level cache.
+static size_t getNextOffset(size_t alignment) {
+  constexpr size_t kStride = 4096 + 5 * runtime::Allocator::kAlignment;
+  constexpr size_t kOffsetCount = 16;
+  static std::atomic<size_t> turn = 0;
+  return turn++ % kOffsetCount * kStride % alignment;
+}
+
+static void unmap(uintptr_t begin, uintptr_t end) {
+  if (begin != end)
+    munmap(reinterpret_cast<void *>(begin), end - begin);
+}
+
+void *runtime::allocateHostMemory(size_t bytes) {
+  if (bytes < kMinMappedBytes)
+    return std::aligned_alloc(Allocator::kAlignment, bytes);
+
+  size_t alignment = getMappingAlignment(bytes);
+  size_t offset = getNextOffset(alignment);
+  size_t length = roundUp(offset + bytes, getPageSize());
+  size_t slack = alignment - getPageSize();
+  void *mapping = mmap(nullptr, length + slack, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED)
+    return nullptr;
+
+  auto mapped = reinterpret_cast<uintptr_t>(mapping);
+  uintptr_t begin = roundUp(mapped, alignment);
+  unmap(mapped, begin);
+  unmap(begin + length, mapped + length + slack);
+#ifdef MADV_HUGEPAGE
+  // Only advice: without it the block has ordinary pages.
+  if (bytes >= kHugePageSize)
+    madvise(reinterpret_cast<void *>(begin), length, MADV_HUGEPAGE);
+#endif
+  return reinterpret_cast<void *>(begin + offset);
+}
+
+void runtime::freeHostMemory(void *address, size_t bytes) {
+  if (bytes < kMinMappedBytes) {
+    std::free(address);
+    return;
+  }
+  auto start = reinterpret_cast<uintptr_t>(address);
+  unmap(start & ~(getMappingAlignment(bytes) - 1),
+        roundUp(start + bytes, getPageSize()));
+}

@@ -1,0 +1,24 @@
+//===- Operations.h - What each entry point does --------------------------===//
+
+#ifndef SLUICE_LIB_RUNTIME_OPERATIONS_H
+#define SLUICE_LIB_RUNTIME_OPERATIONS_H
+
+#include "sluice/Runtime/ABI.h"
+#include "sluice/Support/Status.h"
+
+namespace sluice::runtime {
+
+/// The entry points, for any backend. Their handles have been checked.
+struct Operations {
+#define SLUICE_ENTRY_POINT(name, ...) Status name(__VA_ARGS__);
+  // NOLINTNEXTLINE(readability-identifier-naming): the names are the C ABI's.
+#include "sluice/Runtime/EntryPoints.def"
+
+  SluiceCall &call;
+  /// May be null.
+  const char *location;
+};
+
+} // namespace sluice::runtime
+
+#endif // SLUICE_LIB_RUNTIME_OPERATIONS_H

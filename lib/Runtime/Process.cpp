@@ -1,0 +1,53 @@
+//===- Process.cpp - Fork and exit ----------------------------------------===//
+
+#include "Process.h"
+#include "DeviceState.h"
+#include "StreamState.h"
+
+#include <chrono>
+#include <cstdlib>
+#include <mutex>
+#include <pthread.h>
+
+using namespace sluice;
+using namespace sluice::runtime;
+
+Status Process::beginUse() {
+  if (isForkedChild())
+    return makeForkError();
+  static std::once_flag once;
+  std::call_once(once, [] {
+    pthread_atfork(nullptr, nullptr, [] { forked = true; });
+    std::atexit(cancelWork);
+  });
+  return {};
+}
+
+Status Process::makeForkError() {
+  return failedPrecondition(
+      "this process was forked after Sluice was initialised, and cannot use "
+      "it; fork earlier, or start the child with exec or spawn");
+}
+
+/// Static destructors are about to free what kernels may be using. Work that
+/// has not started fails, and work that has gets a moment to end: a host
+/// function could block for ever.
+void Process::cancelWork() {
+  using namespace std::chrono;
+  if (isForkedChild())
+    return;
+  exiting = true;
+  auto deadline = steady_clock::now() + seconds(1);
+  forEachInitializedDevice([&](SluiceDevice &device) {
+    device.streams.forEach([&](SluiceStream &stream) {
+      while (stream.mayBeBusy() && steady_clock::now() < deadline) {
+        if (Result<bool> ready = stream.poll(); !ready.ok() || *ready)
+          break;
+        std::this_thread::sleep_for(microseconds(100));
+      }
+    });
+  });
+  // Static destructors may still have work of their own to run.
+  if (steady_clock::now() < deadline)
+    exiting = false;
+}

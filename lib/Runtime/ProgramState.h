@@ -1,0 +1,67 @@
+//===- ProgramState.h - A program's kernels and pending work --------------===//
+
+#ifndef SLUICE_LIB_RUNTIME_PROGRAMSTATE_H
+#define SLUICE_LIB_RUNTIME_PROGRAMSTATE_H
+
+#include "ADT/InsertOnlyTable.h"
+#include "StreamState.h"
+
+namespace sluice::runtime {
+
+inline const char *getName(const SluiceKernel &kernel) {
+  return kernel.name ? kernel.name : "unnamed";
+}
+
+/// Safe to use from any thread. Once warm, a launch takes no lock here.
+class ProgramState {
+public:
+  /// Waits for the program's work, and unloads its kernels.
+  ~ProgramState();
+
+  /// Sets `loaded` to the backend's handle of `kernel`.
+  Status getKernel(SluiceDevice &device, const SluiceKernel &kernel,
+                   void *&loaded) {
+    if (const LoadedKernel *known = findKernel(device, kernel)) [[likely]] {
+      loaded = known->handle;
+      return {};
+    }
+    return loadKernel(device, kernel, loaded);
+  }
+
+  /// Notes work that uses the program's code. The caller holds the Submission
+  /// for `point`, which keeps other threads away from that stream's entry.
+  void noteUse(Point point) {
+    size_t hash = point.stream->ordinal;
+    if (Point *last = lastUses.find(
+            hash, [&](Point use) { return use.stream == point.stream; }))
+      last->ticket = point.ticket;
+    else
+      lastUses.insert(hash, point);
+  }
+
+private:
+  struct LoadedKernel {
+    SluiceDevice *device;
+    int32_t index;
+    const void *code;
+    void *handle;
+  };
+
+  const LoadedKernel *findKernel(const SluiceDevice &device,
+                                 const SluiceKernel &kernel) const {
+    return kernels.find(kernel.index, [&](const LoadedKernel &known) {
+      return known.device == &device && known.index == kernel.index &&
+             known.code == kernel.code;
+    });
+  }
+  Status loadKernel(SluiceDevice &device, const SluiceKernel &kernel,
+                    void *&loaded);
+
+  std::mutex loadMutex;
+  InsertOnlyTable<LoadedKernel, 512> kernels;
+  InsertOnlyTable<Point, 64> lastUses;
+};
+
+} // namespace sluice::runtime
+
+#endif // SLUICE_LIB_RUNTIME_PROGRAMSTATE_H

@@ -1,0 +1,99 @@
+//===- Record.cpp - One recording of an event -----------------------------===//
+
+#include "Record.h"
+#include "DeviceState.h"
+#include "StreamState.h"
+
+using namespace sluice;
+using namespace sluice::runtime;
+
+Result<void *> runtime::createNativeEvent(SluiceDevice &device, int64_t flags) {
+  SluiceEventOptions options{.size = sizeof(options),
+                             .timing = (flags & SLUICE_EVENT_TIMING) != 0,
+                             .blocking = (flags & SLUICE_EVENT_BLOCKING) != 0,
+                             .interprocess =
+                                 (flags & SLUICE_EVENT_INTERPROCESS) != 0};
+  if (options.timing && !device.backend.table.eventElapsedTime)
+    return makeError(StatusCode::Unsupported, device.name,
+                     " cannot time events");
+  void *event = nullptr;
+  SLUICE_TRY(device.call<&SluiceBackend::eventCreate>("creating an event",
+                                                      &options, &event));
+  return event;
+}
+
+Status runtime::recordNativeEvent(SluiceDevice &device, void *event,
+                                  void *stream) {
+  return device.call<&SluiceBackend::eventRecord>("recording an event", event,
+                                                  stream);
+}
+
+Result<bool> runtime::queryNativeEvent(SluiceDevice &device, void *event) {
+  bool ready = false;
+  SLUICE_TRY(device.call<&SluiceBackend::eventQuery>("querying an event", event,
+                                                     &ready));
+  return ready;
+}
+
+Result<bool> Record::query() const {
+  SLUICE_TRY_ASSIGN(bool ready, queryNativeEvent(device, native));
+  if (!ready)
+    return false;
+  point.stream->markComplete(point.ticket);
+  SLUICE_TRY(epoch->report(point.ticket));
+  return true;
+}
+
+Status Record::drain() const {
+  SLUICE_TRY(device.call<&SluiceBackend::eventSynchronize>(
+      "synchronizing an event", native));
+  point.stream->markComplete(point.ticket);
+  return {};
+}
+
+Status Record::synchronize() const {
+  SLUICE_TRY(drain());
+  return epoch->report(point.ticket);
+}
+
+bool Record::mayFail() const {
+  // In this order: work fails before it completes.
+  return !point.stream->isKnownComplete(lastFallible) ||
+         epoch->hasFailedBy(point.ticket);
+}
+
+void Record::dispose() {
+  epoch = {};
+  device.records.recycle(*this);
+}
+
+/// Whether recording the native event of `record` again is well defined.
+static bool isSafeToRecord(const Record &record) {
+  bool rerecords =
+      (record.device.info.flags & SLUICE_DEVICE_RERECORDS_EVENTS) &&
+      !(record.flags & SLUICE_EVENT_TIMING);
+  if (rerecords || !record.point.stream)
+    return true;
+  Result<bool> ready = queryNativeEvent(record.device, record.native);
+  return ready.ok() && *ready;
+}
+
+Result<Ref<Record>> RecordPool::acquire(int64_t flags) {
+  Record *record = nullptr;
+  {
+    std::lock_guard guard(lock);
+    record = unused[flags].popFront();
+  }
+  if (record) {
+    if (isSafeToRecord(*record))
+      return Ref(record);
+    recycle(*record);
+  }
+  SLUICE_TRY_ASSIGN(void *native, createNativeEvent(device, flags));
+  return Ref(new Record(device, native, flags));
+}
+
+void RecordPool::recycle(Record &record) {
+  std::lock_guard guard(lock);
+  unused[record.flags].pushBack(record);
+}

@@ -1,0 +1,182 @@
+//===- StreamPool.cpp - A device's streams and their ids ------------------===//
+
+#include "StreamPool.h"
+#include "DeviceState.h"
+#include "StreamState.h"
+
+using namespace sluice;
+using namespace sluice::runtime;
+
+// A pooled stream's id is, from the low bit up: 1, four bits of kind, and five
+// of index. The kind is 1 for the default priority and rises with urgency.
+static constexpr int kKindShift = 1;
+static constexpr int kIndexShift = 5;
+static constexpr int64_t kKindMask = (1 << (kIndexShift - kKindShift)) - 1;
+
+static int64_t makePooledId(int32_t priority, int64_t index) {
+  return index << kIndexShift | int64_t{1 - priority} << kKindShift | 1;
+}
+
+SluiceStream *StreamPool::add(void *native, int64_t handle, int64_t id,
+                              int32_t priority) {
+  auto *stream = new SluiceStream(device, native, id, priority);
+  all.push_back(stream);
+  byHandle[handle] = stream;
+  return stream;
+}
+
+Result<SluiceStream *> StreamPool::create(int32_t priority,
+                                          std::optional<int64_t> id) {
+  void *native = nullptr;
+  uint64_t bits = 0;
+  SLUICE_TRY(device.call<&SluiceBackend::streamCreate>(
+      "creating a stream", priority, &native, &bits));
+  auto handle = static_cast<int64_t>(bits);
+  if (handle == 0 || handle % 2 != 0)
+    return makeError(StatusCode::DriverError, device.name,
+                     ": the backend gave a stream the handle ", handle,
+                     ", which is 0 or odd");
+  return add(native, handle, id.value_or(handle), priority);
+}
+
+Result<SluiceStream *> StreamPool::import(int64_t handle) {
+  void *native = nullptr;
+  int32_t priority = kDefaultPriority;
+  SLUICE_TRY(device.call<&SluiceBackend::streamImport>(
+      "borrowing a stream", static_cast<uint64_t>(handle), &native, &priority));
+  return add(native, handle, handle, device.getPriorityRange().clamp(priority));
+}
+
+Result<SluiceStream *> StreamPool::getDefault() {
+  SLUICE_TRY(device.init());
+  if (SluiceStream *stream = defaultStream)
+    return stream;
+  std::lock_guard lock(mutex);
+  if (!defaultStream) {
+    SLUICE_TRY_ASSIGN(defaultStream, device.backend.table.streamImport
+                                         ? import(0)
+                                         : create(kDefaultPriority, 0));
+  }
+  return defaultStream.load();
+}
+
+Result<SluiceStream *> StreamPool::getPooled(int32_t priority, uint32_t index) {
+  std::atomic<SluiceStream *> &slot = levels[-priority].pooled[index];
+  if (SluiceStream *stream = slot)
+    return stream;
+  std::lock_guard lock(mutex);
+  if (!slot) {
+    SLUICE_TRY_ASSIGN(slot, create(priority, makePooledId(priority, index)));
+  }
+  return slot.load();
+}
+
+Result<SluiceStream *> StreamPool::getNextPooled(int64_t priority) {
+  SLUICE_TRY(device.init());
+  int32_t clamped = device.getPriorityRange().clamp(priority);
+  SLUICE_TRY_ASSIGN(
+      SluiceStream * stream,
+      getPooled(clamped, levels[-clamped].turn++ % Stream::kPoolSize));
+  stream->dropReportedFailure();
+  return stream;
+}
+
+Result<SluiceStream *> StreamPool::getExternal(int64_t handle) {
+  if (handle == 0)
+    return getDefault();
+  SLUICE_TRY(device.init());
+  if (handle % 2 != 0)
+    return invalidArgument("external stream handle ", handle,
+                           " is odd, so it is not a native stream");
+  std::lock_guard lock(mutex);
+  auto known = byHandle.find(handle);
+  if (known == byHandle.end() && device.backend.table.streamImport)
+    return import(handle);
+  if (known == byHandle.end() || known->second->isReleased())
+    return invalidArgument("external stream handle ", handle,
+                           " is not a stream of ", device.name);
+  return known->second;
+}
+
+Result<SluiceStream *> StreamPool::getById(int64_t id) {
+  if (id == 0)
+    return getDefault();
+  SLUICE_TRY(device.init());
+  if (id % 2 != 0) {
+    auto priority = static_cast<int32_t>(1 - (id >> kKindShift & kKindMask));
+    int64_t index = id >> kIndexShift;
+    if (index >= 0 && index < Stream::kPoolSize &&
+        priority == device.getPriorityRange().clamp(priority))
+      return getPooled(priority, index);
+  } else {
+    std::lock_guard lock(mutex);
+    auto known = byHandle.find(id);
+    if (known != byHandle.end() && known->second->id == id &&
+        !known->second->isReleased())
+      return known->second;
+  }
+  return invalidArgument(id, " is not the id of a stream of ", device.name);
+}
+
+/// Returns an idle released stream, or null if a new one should be made.
+Result<SluiceStream *> StreamPool::takeReleased(Level &level) {
+  // Past this many, a loop that makes streams faster than they drain waits.
+  constexpr size_t kMaxDraining = 256;
+
+  std::unique_lock lock(mutex);
+  SluiceStream *stream = level.released.find([](SluiceStream &candidate) {
+    return candidate.hasCompleted(candidate.getTail().ticket);
+  });
+  if (!stream && level.released.size() >= kMaxDraining)
+    stream = level.released.front();
+  if (!stream)
+    return stream;
+  level.released.remove(*stream);
+  lock.unlock();
+
+  if (Status status = stream->mayBeBusy() ? stream->drain() : Status();
+      !status.ok()) {
+    lock.lock();
+    level.released.pushBack(*stream);
+    return status;
+  }
+  if (Status failure = stream->abandonFailure(); !failure.ok()) {
+    lock.lock();
+    joinFailure(orphanedFailure, failure);
+  }
+  ++stream->lease;
+  return stream;
+}
+
+Result<SluiceStream *> StreamPool::acquireDedicated(int64_t priority) {
+  SLUICE_TRY(device.init());
+  int32_t clamped = device.getPriorityRange().clamp(priority);
+  SLUICE_TRY_ASSIGN(SluiceStream * stream, takeReleased(levels[-clamped]));
+  if (stream)
+    return stream;
+  std::lock_guard lock(mutex);
+  return create(clamped, std::nullopt);
+}
+
+void StreamPool::releaseDedicated(SluiceStream &stream) {
+  if (Process::isForkedChild())
+    return;
+  std::lock_guard lock(mutex);
+  ++stream.lease;
+  levels[-stream.priority].released.pushBack(stream);
+}
+
+Status StreamPool::takeOrphanedFailure() {
+  std::lock_guard lock(mutex);
+  return std::exchange(orphanedFailure, {});
+}
+
+void StreamPool::forEach(const std::function<void(SluiceStream &)> &visit) {
+  std::unique_lock lock(mutex);
+  for (size_t i = 0, count = all.size(); i < count; ++i) {
+    SluiceStream &stream = *all[i];
+    lock.unlock();
+    visit(stream);
+    lock.lock();
+  }
+}

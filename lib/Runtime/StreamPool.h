@@ -1,0 +1,69 @@
+//===- StreamPool.h - A device's streams and their ids --------------------===//
+
+#ifndef SLUICE_LIB_RUNTIME_STREAMPOOL_H
+#define SLUICE_LIB_RUNTIME_STREAMPOOL_H
+
+#include "ADT/IntrusiveList.h"
+#include "sluice/Runtime/Stream.h"
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+namespace sluice::runtime {
+
+/// Creates each stream at its first use, and initialises the device for it.
+/// Safe to use from any thread.
+class StreamPool {
+public:
+  explicit StreamPool(SluiceDevice &device) : device(device) {}
+
+  Result<SluiceStream *> getDefault();
+  Result<SluiceStream *> getNextPooled(int64_t priority);
+  Result<SluiceStream *> getExternal(int64_t handle);
+  Result<SluiceStream *> getById(int64_t id);
+
+  /// Dedicated streams are recycled, so that a call that makes one does not
+  /// allocate, and so that nothing that points to a stream can dangle.
+  Result<SluiceStream *> acquireDedicated(int64_t priority);
+  void releaseDedicated(SluiceStream &stream);
+
+  /// Returns the unreported failures of streams that have been recycled.
+  Status takeOrphanedFailure();
+
+  /// `visit` runs without a lock, and may block.
+  void forEach(const std::function<void(SluiceStream &)> &visit);
+
+private:
+  struct Level {
+    std::array<std::atomic<SluiceStream *>, Stream::kPoolSize> pooled{};
+    std::atomic<uint32_t> turn = 0;
+    /// Dedicated streams, the longest released first.
+    IntrusiveList<SluiceStream> released;
+  };
+
+  Result<SluiceStream *> getPooled(int32_t priority, uint32_t index);
+  Result<SluiceStream *> takeReleased(Level &level);
+  /// These need `mutex`. Without an `id`, the stream's is its native handle.
+  Result<SluiceStream *> create(int32_t priority, std::optional<int64_t> id);
+  Result<SluiceStream *> import(int64_t handle);
+  SluiceStream *add(void *native, int64_t handle, int64_t id, int32_t priority);
+
+  SluiceDevice &device;
+  std::atomic<SluiceStream *> defaultStream = nullptr;
+  /// By negated priority.
+  std::array<Level, kMaxPriorityLevels> levels;
+
+  std::mutex mutex;
+  std::vector<SluiceStream *> all;
+  std::unordered_map<int64_t, SluiceStream *> byHandle;
+  Status orphanedFailure;
+};
+
+} // namespace sluice::runtime
+
+#endif // SLUICE_LIB_RUNTIME_STREAMPOOL_H

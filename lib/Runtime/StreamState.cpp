@@ -1,0 +1,188 @@
+//===- StreamState.cpp - A stream's progress and failure ------------------===//
+
+#include "StreamState.h"
+#include "DeviceState.h"
+
+using namespace sluice;
+using namespace sluice::runtime;
+
+static std::atomic<size_t> streamCount = 0;
+
+SluiceStream::SluiceStream(SluiceDevice &device, void *native, int64_t id,
+                           int32_t priority)
+    : device(device), native(native), id(id), priority(priority),
+      ordinal(streamCount++), epoch(new Epoch) {}
+
+//===----------------------------------------------------------------------===//
+// Progress
+//===----------------------------------------------------------------------===//
+
+void SluiceStream::markComplete(Ticket ticket) {
+  Ticket known = completed.load(std::memory_order_relaxed);
+  while (known < ticket && !completed.compare_exchange_weak(known, ticket)) {
+  }
+}
+
+Result<bool> SluiceStream::poll() {
+  Ticket tail = getTail().ticket;
+  bool ready = false;
+  SLUICE_TRY(device.call<&SluiceBackend::streamQuery>("querying a stream",
+                                                      native, &ready));
+  if (ready)
+    markComplete(tail);
+  return ready;
+}
+
+Status SluiceStream::drain() {
+  Ticket tail = getTail().ticket;
+  SLUICE_TRY(device.call<&SluiceBackend::streamSynchronize>(
+      "synchronizing a stream", native));
+  markComplete(tail);
+  return {};
+}
+
+// Recording an event after every piece of work would be exact, but would cost
+// each launch as much again. One marker, placed only when someone asks, is
+// enough to follow a stream that never goes idle. A driver's error counts as
+// "not yet": the next query or wait reports it.
+bool SluiceStream::hasCompleted(Ticket ticket) {
+  if (isKnownComplete(ticket))
+    return true;
+  if (ThreadState::get().inHostFunction)
+    return false;
+  std::unique_lock lock(enqueueMutex, std::try_to_lock);
+  if (!lock)
+    return false;
+
+  auto passedMarker = [&] {
+    Result<bool> ready = isKnownComplete(markerTicket)
+                             ? Result(true)
+                             : queryNativeEvent(device, marker);
+    if (!ready.ok() || !*ready)
+      return false;
+    markComplete(markerTicket);
+    return true;
+  };
+  if (!passedMarker())
+    return false;
+  if (isKnownComplete(ticket))
+    return true;
+
+  if (!marker) {
+    Result<void *> created = createNativeEvent(device, /*flags=*/0);
+    if (!created.ok())
+      return false;
+    marker = *created;
+  }
+  if (!recordNativeEvent(device, marker, native).ok())
+    return false;
+  markerTicket = getTail().ticket;
+  return passedMarker() && isKnownComplete(ticket);
+}
+
+//===----------------------------------------------------------------------===//
+// Failure
+//===----------------------------------------------------------------------===//
+
+Ref<Epoch> SluiceStream::getEpoch() {
+  std::lock_guard lock(stateLock);
+  return epoch;
+}
+
+void SluiceStream::fail(Ticket ticket, Status status) {
+  fail(ticket, std::make_shared<Failure>(std::move(status)));
+}
+
+void SluiceStream::fail(Ticket ticket, std::shared_ptr<Failure> failure) {
+  std::lock_guard lock(stateLock);
+  epoch->fail(ticket, std::move(failure));
+  failed = true;
+}
+
+void SluiceStream::cancel(Ticket ticket) {
+  if (!failed)
+    fail(ticket, failedPrecondition("cancelled: the process is exiting"));
+}
+
+Result<bool> SluiceStream::query() {
+  Ref<Epoch> observed = getEpoch();
+  SLUICE_TRY_ASSIGN(bool ready, poll());
+  // Even a failed stream is not ready while earlier work still uses memory.
+  if (!ready)
+    return false;
+  Involvement &involvement = ThreadState::get().getInvolvement(ordinal);
+  if (involvement.hasLostWork())
+    return involvement.epoch->getFailure()->report();
+  SLUICE_TRY(observed->report(completed));
+  return true;
+}
+
+Status SluiceStream::synchronize() {
+  Ref<Epoch> observed = getEpoch();
+  Status failures = drain();
+
+  Involvement &involvement = ThreadState::get().getInvolvement(ordinal);
+  if (involvement.hasLostWork()) [[unlikely]] {
+    joinFailure(failures, involvement.epoch->getFailure()->report());
+    involvement.epoch = {};
+  }
+  involvement.lastTicket = 0;
+
+  if (observed->hasFailedBy(completed)) [[unlikely]] {
+    joinFailure(failures, observed->getFailure()->report());
+    joinFailure(failures, recover(*observed));
+  }
+  return failures;
+}
+
+Status SluiceStream::recover(const Epoch &failedEpoch) {
+  // Whoever enqueues after this sees the failure and leaves the work out, so
+  // the backend holds nothing that must be skipped once it has drained.
+  {
+    std::lock_guard passedOthers(enqueueMutex);
+  }
+  if (mayBeBusy())
+    SLUICE_TRY(drain());
+
+  Ref<Epoch> fresh(new Epoch);
+  std::lock_guard enqueueLock(enqueueMutex);
+  std::lock_guard lock(stateLock);
+  if (epoch.get() == &failedEpoch) {
+    epoch = std::move(fresh);
+    failed = false;
+  }
+  return {};
+}
+
+bool SluiceStream::hasFailureToReport() const {
+  return failed || ThreadState::get().getInvolvement(ordinal).hasLostWork();
+}
+
+void SluiceStream::dropReportedFailure() {
+  if (!hasFailureToReport()) [[likely]]
+    return;
+  Ref<Epoch> observed = getEpoch();
+  if (observed->hasFailed()) {
+    // What is left is being skipped, so this wait is short. After a driver's
+    // error the stream stays failed, and its next waiter hears of both.
+    if (!observed->getFailure()->wasReported() || !recover(*observed).ok())
+      return;
+  }
+  Involvement &involvement = ThreadState::get().getInvolvement(ordinal);
+  if (involvement.hasLostWork() &&
+      involvement.epoch->getFailure()->wasReportedHere())
+    involvement = {};
+}
+
+Status SluiceStream::abandonFailure() {
+  if (!failed) [[likely]]
+    return {};
+  Ref<Epoch> observed = getEpoch();
+  if (!observed->hasFailed())
+    return {};
+  observed->abandoned = true;
+  Failure &failure = *observed->getFailure();
+  Status unreported = failure.wasReported() ? Status() : failure.report();
+  joinFailure(unreported, recover(*observed));
+  return unreported;
+}

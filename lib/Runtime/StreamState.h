@@ -1,0 +1,148 @@
+//===- StreamState.h - What a stream handle points to ---------------------===//
+
+#ifndef SLUICE_LIB_RUNTIME_STREAMSTATE_H
+#define SLUICE_LIB_RUNTIME_STREAMSTATE_H
+
+#include "ADT/IntrusiveList.h"
+#include "ADT/SpinLock.h"
+#include "ThreadState.h"
+#include "VectorClock.h"
+#include "sluice-c/Backend.h"
+
+#include <mutex>
+
+namespace sluice::runtime {
+struct Record;
+class Submission;
+} // namespace sluice::runtime
+
+/// Numbers a stream's work, tracks how much of it is done and what it is
+/// ordered after, and holds its failure. It lives as long as the process, and
+/// is safe to use from any thread.
+struct SluiceStream : sluice::runtime::ListNode<SluiceStream> {
+  using Epoch = sluice::runtime::Epoch;
+  using Failure = sluice::runtime::Failure;
+  using Point = sluice::runtime::Point;
+  using Record = sluice::runtime::Record;
+  using Status = sluice::Status;
+  using Ticket = sluice::runtime::Ticket;
+
+  SluiceStream(SluiceDevice &device, void *native, int64_t id,
+               int32_t priority);
+
+  /// As the methods of Stream, without a sync-debugging report.
+  sluice::Result<bool> query();
+  Status synchronize();
+
+  /// These follow progress, and neither report nor clear a failure of the work.
+  sluice::Result<bool> poll();
+  Status drain();
+  /// Never blocks, and may answer false for a while after the work is done.
+  bool hasCompleted(Ticket ticket);
+  bool isKnownComplete(Ticket ticket) const {
+    return ticket <= completed.load(std::memory_order_acquire);
+  }
+  void markComplete(Ticket ticket);
+  Point getTail() { return {this, submitted.load(std::memory_order_acquire)}; }
+  bool mayBeBusy() { return !isKnownComplete(getTail().ticket); }
+
+  /// Whether work enqueued from now on runs after `point`.
+  bool isOrderedAfter(Point point);
+  /// Marks the work enqueued so far. `flags` are SLUICE_EVENT_*.
+  sluice::Result<sluice::runtime::Ref<Record>> record(int64_t flags);
+  /// Orders later work after `awaited`, and fails it if that work fails.
+  Status wait(Record &awaited);
+  /// Orders later work after `point`, whatever becomes of that work.
+  Status orderAfter(Point point);
+
+  /// Called in stream order, when the work with `ticket` fails.
+  void fail(Ticket ticket, Status status);
+  void fail(Ticket ticket, std::shared_ptr<Failure> failure);
+  bool shouldSkip(Ticket ticket) {
+    if (sluice::runtime::Process::isExiting()) [[unlikely]]
+      cancel(ticket);
+    return failed.load(std::memory_order_relaxed);
+  }
+  /// Whether synchronize() on this thread is sure to return a failure.
+  bool hasFailureToReport() const;
+  /// For a pooled stream that is handed out again: drops a failure that has
+  /// been reported through another stream or an event.
+  void dropReportedFailure();
+  /// For an idle dedicated stream that changes owner: drops any failure, and
+  /// returns it if it was never reported.
+  Status abandonFailure();
+
+  bool isReleased() const { return lease % 2 != 0; }
+
+  SluiceDevice &device;
+  void *const native;
+  const int64_t id;
+  const int32_t priority;
+  /// Unique among all streams, counted from 0.
+  const size_t ordinal;
+  /// Rises when a dedicated stream is released, and when it is handed out anew.
+  std::atomic<uint64_t> lease = 0;
+
+private:
+  friend class sluice::runtime::Submission;
+
+  Status enqueueWait(Record &awaited, bool inheritFailure);
+  sluice::runtime::Ref<Epoch> getEpoch();
+  Status recover(const Epoch &failedEpoch);
+  void cancel(Ticket ticket);
+
+  /// Read by whatever runs the work, so kept away from what enqueuing writes.
+  std::atomic<bool> failed = false;
+
+  /// Held while adding to the stream, which may block.
+  alignas(sluice::runtime::kCacheLineSize) std::mutex enqueueMutex;
+  std::atomic<Ticket> submitted = 0;
+  std::atomic<Ticket> completed = 0;
+  /// The last work that can fail this stream alone.
+  Ticket lastFallible = 0;
+  /// A native event by which hasCompleted() follows a busy stream.
+  void *marker = nullptr;
+  Ticket markerTicket = 0;
+
+  /// Taken last. Changing the two below takes both locks, and reading either.
+  sluice::runtime::SpinLock stateLock;
+  sluice::runtime::Ref<Epoch> epoch;
+  sluice::runtime::VectorClock clock;
+};
+
+namespace sluice::runtime {
+
+/// The right to add one piece of work to a stream, and its ticket.
+class Submission {
+public:
+  Submission(SluiceStream &stream, ThreadState &thread)
+      : stream(stream), lock(stream.enqueueMutex),
+        number(stream.submitted.load(std::memory_order_relaxed) + 1) {
+    Involvement &involvement = thread.getInvolvement(stream.ordinal);
+    if (involvement.epoch != stream.epoch && !involvement.hasLostWork()) {
+      involvement.stream = &stream;
+      involvement.epoch = stream.epoch;
+    }
+    involvement.lastTicket = number;
+    involvement.call = thread.callCount;
+    skipped = involvement.epoch->hasFailed();
+  }
+  ~Submission() { stream.submitted.store(number, std::memory_order_release); }
+
+  SluiceTicket getTicket() const { return {&stream, number}; }
+  Point getPoint() const { return {&stream, number}; }
+  /// Whether the work follows a failure, and so must not run.
+  bool isSkipped() const { return skipped; }
+  /// Says that the work can fail the stream.
+  void markFallible() { stream.lastFallible = number; }
+
+private:
+  SluiceStream &stream;
+  std::lock_guard<std::mutex> lock;
+  const Ticket number;
+  bool skipped;
+};
+
+} // namespace sluice::runtime
+
+#endif // SLUICE_LIB_RUNTIME_STREAMSTATE_H
