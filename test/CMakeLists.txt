@@ -1,13 +1,15 @@
 if(SLUICE_BUILD_COMPILER)
   find_program(SLUICE_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR}
     REQUIRED)
+  find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
   configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 
-  set(lit_command ${SLUICE_LIT} --succinct --verbose --show-unsupported
-    ${CMAKE_CURRENT_BINARY_DIR})
+  set(lit_command ${Python3_EXECUTABLE} ${SLUICE_LIT}
+    --succinct --verbose --show-unsupported ${CMAKE_CURRENT_BINARY_DIR})
   add_test(NAME lit COMMAND ${lit_command})
   add_custom_target(check-sluice COMMAND ${lit_command} USES_TERMINAL)
   add_dependencies(check-sluice
     sluice-opt
+    sluice-run
   )
 endif()

@@ -1,10 +1,12 @@
 # ruff: noqa: F821 (lit defines `config`)
 """Configures the tests that are files with RUN lines."""
 
+import importlib.util
 import os
 import platform
 import shlex
 import sys
+from pathlib import Path
 
 import lit.formats
 
@@ -32,3 +34,7 @@ config.substitutions += [
 ]
 
 config.available_features.add(platform.machine())
+if all(map(importlib.util.find_spec, ["numpy", "ml_dtypes"])):
+    config.available_features.add("numpy")
+if {"avx2", "bmi2", "f16c", "fma", "movbe"} <= set(Path("/proc/cpuinfo").read_text().split()):
+    config.available_features.add("x86-64-v3")

@@ -1,0 +1,59 @@
+//===- Signature.h - What an entry function takes and gives ---------------===//
+
+#ifndef SLUICE_JIT_SIGNATURE_H
+#define SLUICE_JIT_SIGNATURE_H
+
+#include "sluice/JIT/Array.h"
+
+#include <vector>
+
+namespace sluice {
+
+/// An argument or a result, as the source declared it.
+struct Parameter {
+  enum class Kind : uint8_t { Scalar, Tensor, MemRef };
+
+  /// A memref's strided layout. Any value may be kDynamic.
+  struct Layout {
+    int64_t offset = 0;
+    llvm::SmallVector<int64_t, 4> strides;
+  };
+
+  Kind kind = Kind::Scalar;
+  ElementType elementType = ElementType::F32;
+  /// Tensors are in device memory, and scalars in host memory.
+  MemorySpace space = MemorySpace::Host;
+  /// An extent may be kDynamic.
+  llvm::SmallVector<int64_t, 4> shape;
+  /// Absent for dense row-major elements.
+  std::optional<Layout> layout;
+  /// Whether the function may write this argument. Only a memref can be.
+  bool isWritten = false;
+  /// The type as the source spells it.
+  std::string typeName;
+  /// "file:line:column".
+  std::string location;
+};
+
+struct Signature {
+  std::string name;
+  /// "file:line:column".
+  std::string location;
+  std::vector<Parameter> arguments;
+  std::vector<Parameter> results;
+
+  Status checkCount(size_t count) const;
+  /// Checks the element type and shape of the argument at `position`.
+  Status checkType(size_t position, const ArrayView &argument) const;
+  /// Checks the count and each type, memory space and layout, and that no
+  /// written argument overlaps another. Allocates nothing on success.
+  Status check(llvm::ArrayRef<ArrayView> given) const;
+
+  /// A failure located at the argument at `position`. `problem` continues the
+  /// sentence "argument 0 of 'main' ".
+  Status refuse(size_t position, std::string_view problem) const;
+};
+
+} // namespace sluice
+
+#endif // SLUICE_JIT_SIGNATURE_H

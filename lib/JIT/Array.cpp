@@ -1,0 +1,126 @@
+//===- Array.cpp - Arguments and results of a program ---------------------===//
+
+#include "sluice/JIT/Array.h"
+#include "sluice/Support/Strings.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/MathExtras.h"
+
+#include <bit>
+#include <cstring>
+
+using namespace sluice;
+
+static_assert(std::endian::native == std::endian::little,
+              "getBits and setBits take the low bytes to come first");
+
+/// A cache line, and the widest vector.
+static constexpr size_t kHostAlignment = 64;
+
+ArrayView ArrayView::getDense(ElementType elementType,
+                              llvm::ArrayRef<int64_t> shape, MemorySpace space,
+                              void *allocation) {
+  ArrayView view;
+  view.elementType = elementType;
+  view.space = space;
+  view.allocation = allocation;
+  view.base = static_cast<std::byte *>(allocation);
+  view.shape.assign(shape);
+  view.strides.assign(shape.size(), 1);
+  for (size_t i = shape.size(); i > 1; --i)
+    view.strides[i - 2] = view.strides[i - 1] * shape[i - 1];
+  return view;
+}
+
+bool ArrayView::empty() const { return llvm::is_contained(shape, 0); }
+
+bool ArrayView::isDense() const {
+  if (empty())
+    return true;
+  int64_t expected = 1;
+  for (size_t i = shape.size(); i-- > 0; expected *= shape[i])
+    if (shape[i] != 1 && strides[i] != expected)
+      return false;
+  return true;
+}
+
+ArrayView::Span ArrayView::getSpan() const {
+  if (empty())
+    return {};
+  int64_t first = offset, last = offset;
+  for (auto [extent, stride] : llvm::zip_equal(shape, strides))
+    (stride < 0 ? first : last) += (extent - 1) * stride;
+  auto size = int64_t(getByteSize(elementType));
+  return {first * size, (last + 1) * size};
+}
+
+Result<int64_t> sluice::computeByteSize(ElementType elementType,
+                                        llvm::ArrayRef<int64_t> shape) {
+  // Zeros are left out of the product, since strides must not overflow either.
+  auto size = int64_t(getByteSize(elementType));
+  for (int64_t extent : shape)
+    if (extent < 0 || (extent > 0 && llvm::MulOverflow(size, extent, size)))
+      return Status(StatusCode::InvalidArgument,
+                    concat("the size of ", formatShape(shape, elementType),
+                           extent < 0 ? " is negative" : " overflows"));
+  return llvm::is_contained(shape, 0) ? 0 : size;
+}
+
+void sluice::copyElements(const ArrayView &source, const ArrayView &target) {
+  assert(source.shape == target.shape && "shapes differ");
+  if (source.empty())
+    return;
+
+  // Inner dimensions that are dense on both sides are copied as one run.
+  size_t rank = source.shape.size();
+  int64_t run = 1;
+  while (rank > 0 && source.strides[rank - 1] == run &&
+         target.strides[rank - 1] == run)
+    run *= source.shape[--rank];
+
+  auto size = int64_t(getByteSize(source.elementType));
+  llvm::SmallVector<int64_t> index(rank, 0);
+  int64_t from = source.offset, to = target.offset;
+  while (true) {
+    std::memcpy(target.base + to * size, source.base + from * size, run * size);
+    size_t i = rank;
+    for (; i > 0 && index[i - 1] == source.shape[i - 1] - 1; --i) {
+      from -= index[i - 1] * source.strides[i - 1];
+      to -= index[i - 1] * target.strides[i - 1];
+      index[i - 1] = 0;
+    }
+    if (i == 0)
+      return;
+    ++index[i - 1];
+    from += source.strides[i - 1];
+    to += target.strides[i - 1];
+  }
+}
+
+Result<HostArray> HostArray::create(ElementType elementType,
+                                    llvm::ArrayRef<int64_t> shape) {
+  SLUICE_TRY_ASSIGN(int64_t size, computeByteSize(elementType, shape));
+  void *memory = std::aligned_alloc(
+      kHostAlignment, llvm::alignTo(std::max<size_t>(size, 1), kHostAlignment));
+  if (!memory)
+    return Status(
+        StatusCode::OutOfMemory,
+        concat("out of host memory: ", formatShape(shape, elementType),
+               " takes ", size, " bytes"));
+  return HostArray(
+      ArrayView::getDense(elementType, shape, MemorySpace::Host, memory), size);
+}
+
+uint64_t HostArray::getBits(int64_t position) const {
+  assert(position >= 0 && position < getNumElements() && "out of bounds");
+  size_t size = getByteSize(view.elementType);
+  uint64_t bits = 0;
+  std::memcpy(&bits, view.base + position * size, size);
+  return bits;
+}
+
+void HostArray::setBits(int64_t position, uint64_t bits) {
+  assert(position >= 0 && position < getNumElements() && "out of bounds");
+  size_t size = getByteSize(view.elementType);
+  std::memcpy(view.base + position * size, &bits, size);
+}

@@ -1,0 +1,83 @@
+//===- Compiler.cpp - From MLIR to an executable --------------------------===//
+
+#include "sluice/JIT/Compiler.h"
+
+#include "Dialects.h"
+#include "Entry.h"
+#include "HostSymbols.h"
+#include "LoadedObject.h"
+#include "ObjectEmitter.h"
+#include "RecursionGuard.h"
+#include "Source.h"
+
+#include "sluice/Conversion/Passes.h"
+#include "sluice/Support/Strings.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace sluice;
+
+static Result<Target> chooseTarget(runtime::Device device,
+                                   const CompileOptions &options) {
+  if (!options.target)
+    return Target::parse(device.getType());
+  if (options.target->deviceType == device.getType())
+    return *options.target;
+  return Status(StatusCode::InvalidArgument,
+                concat("code for the target '", options.target->str(),
+                       "' cannot run on the device ", device.str()));
+}
+
+static LogicalResult lower(ModuleOp module, const Target &target) {
+  PassManager manager(module.getContext());
+  manager.addPass(createSymbolDCEPass());
+  buildSluicePipeline(manager, target);
+  return manager.run(module);
+}
+
+/// The linker would notice a missing symbol too, but could not say where it is.
+static LogicalResult checkExternalSymbols(ModuleOp module) {
+  for (auto function : module.getOps<LLVM::LLVMFuncOp>())
+    if (function.isExternal() && !findHostSymbol(function.getName()) &&
+        !SymbolTable::symbolKnownUseEmpty(function, module))
+      return function.emitError("function '")
+             << function.getName()
+             << "' has no body, and is not in the C or math library";
+  return success();
+}
+
+Result<Executable> sluice::compile(std::string_view contents,
+                                   runtime::Device device,
+                                   const CompileOptions &options) {
+  SLUICE_TRY_ASSIGN(Target target, chooseTarget(device, options));
+  SLUICE_TRY_ASSIGN(
+      std::unique_ptr<llvm::TargetMachine> machine,
+      createHostMachine(target.deviceType == "cpu" ? target.architecture : ""));
+
+  DialectRegistry registry;
+  registerInputDialects(registry);
+  // A pool of threads would compete with the runtime's workers.
+  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  Source source(context, options);
+  OwningOpRef<ModuleOp> module = source.parse(contents);
+  if (!module)
+    return source.getFailure();
+
+  FailureOr<Signature> signature = prepareEntry(*module, options.entry);
+  if (failed(signature))
+    return source.getFailure();
+  guardRecursion(*module);
+  if (failed(lower(*module, target)) || failed(checkExternalSymbols(*module)))
+    return source.getFailure();
+
+  std::unique_ptr<llvm::MemoryBuffer> object = emitObject(*module, *machine);
+  if (!object)
+    return source.getFailure();
+  SLUICE_TRY_ASSIGN(
+      std::shared_ptr<void> entry,
+      loadObject(std::move(object), kEntryPrefix + signature->name));
+  return Executable(std::move(*signature), device, std::move(entry));
+}

@@ -1,0 +1,146 @@
+//===- ObjectEmitter.cpp - From the LLVM dialect to host object code ------===//
+
+#include "ObjectEmitter.h"
+
+#include "sluice/Runtime/ABI.h"
+#include "sluice/Support/Strings.h"
+
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ExecutionEngine/Orc/CompileUtils.h"
+#include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/TargetParser/Host.h"
+
+#include <mutex>
+
+using namespace sluice;
+
+using Machine = std::unique_ptr<llvm::TargetMachine>;
+
+static Result<Machine> createMachine(llvm::orc::JITTargetMachineBuilder host) {
+  host.setRelocationModel(llvm::Reloc::PIC_);
+  host.setCodeModel(llvm::CodeModel::Small);
+  host.setCodeGenOptLevel(llvm::CodeGenOptLevel::Default);
+  llvm::Expected<Machine> machine = host.createTargetMachine();
+  if (!machine)
+    return Status(StatusCode::Unavailable, toString(machine.takeError()));
+  return std::move(*machine);
+}
+
+static Status checkHostCanRun(const llvm::TargetMachine &machine) {
+  const llvm::MCSubtargetInfo &processor = *machine.getMCSubtargetInfo();
+  auto refuse = [&](llvm::StringRef reason) {
+    return Status(StatusCode::Unavailable,
+                  concat("this machine cannot run code for '",
+                         processor.getCPU(), "': ", reason));
+  };
+  if (machine.getTargetTriple().isX86_64() &&
+      !processor.checkFeatures("+64bit"))
+    return refuse("it is a 32-bit processor");
+  llvm::StringMap<bool> present = llvm::sys::getHostCPUFeatures();
+  for (const auto &feature : processor.getEnabledProcessorFeatures())
+    if (auto it = present.find(feature.Key); it != present.end() && !it->second)
+      return refuse(concat("it lacks ", feature.Key));
+  return {};
+}
+
+Result<Machine> sluice::createHostMachine(llvm::StringRef processor) {
+  static std::once_flag initialized;
+  std::call_once(initialized, [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+    llvm::InitializeNativeTargetAsmParser();
+  });
+
+  auto host = llvm::orc::JITTargetMachineBuilder::detectHost();
+  if (!host)
+    return Status(StatusCode::Unavailable, toString(host.takeError()));
+  SLUICE_TRY_ASSIGN(Machine machine, createMachine(*host));
+  if (processor.empty())
+    return machine;
+
+  if (!machine->getMCSubtargetInfo()->isCPUStringValid(processor))
+    return Status(StatusCode::InvalidArgument,
+                  concat("unknown processor '", processor, "'"));
+  host->setCPU(processor.str()).setFeatures("");
+  SLUICE_TRY_ASSIGN(machine, createMachine(*host));
+  SLUICE_TRY(checkHostCanRun(*machine));
+  return machine;
+}
+
+/// Hides all definitions but the entries. They are renamed too, or a program's
+/// own `exp` would catch the calls that LLVM makes to the math library.
+static void internalize(llvm::Module &module) {
+  for (llvm::GlobalValue &global : module.global_values()) {
+    llvm::StringRef name = global.getName();
+    if (global.isDeclaration() || name.starts_with(kEntryPrefix) ||
+        name.starts_with("llvm."))
+      continue;
+    global.setLinkage(llvm::GlobalValue::InternalLinkage);
+    global.setName("sluice." + name.str());
+  }
+}
+
+static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  // Kernels arrive tiled, unrolled and vectorised.
+  llvm::PipelineTuningOptions tuning;
+  tuning.LoopUnrolling = false;
+  tuning.SLPVectorization = false;
+
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine, tuning);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2)
+      .run(module, modules);
+}
+
+/// Keeps LLVM's errors in the string at `errors`. Without a handler, LLVM would
+/// print them and exit.
+static void collectError(const llvm::DiagnosticInfo *info, void *errors) {
+  if (info->getSeverity() != llvm::DS_Error)
+    return;
+  llvm::raw_string_ostream stream(*static_cast<std::string *>(errors));
+  llvm::DiagnosticPrinterRawOStream printer(stream);
+  info->print(printer);
+}
+
+std::unique_ptr<llvm::MemoryBuffer>
+sluice::emitObject(mlir::ModuleOp module, llvm::TargetMachine &machine) {
+  std::string errors;
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  context.setDiagnosticHandlerCallBack(collectError, &errors);
+  std::unique_ptr<llvm::Module> translated =
+      mlir::translateModuleToLLVMIR(module, context);
+  if (!translated)
+    return nullptr;
+
+  translated->setTargetTriple(machine.getTargetTriple());
+  translated->setDataLayout(machine.createDataLayout());
+  internalize(*translated);
+  // A large frame must hit the guard page, and not step over it.
+  for (llvm::Function &function : *translated)
+    if (!function.isDeclaration())
+      function.addFnAttr("probe-stack", "inline-asm");
+  optimize(*translated, machine);
+
+  auto object = llvm::orc::SimpleCompiler(machine)(*translated);
+  if (!object)
+    errors += toString(object.takeError());
+  if (errors.empty())
+    return std::move(*object);
+  module.emitError("code generation failed: ") << errors;
+  return nullptr;
+}

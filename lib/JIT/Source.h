@@ -1,0 +1,50 @@
+//===- Source.h - A program's source and its diagnostics ------------------===//
+
+#ifndef SLUICE_LIB_JIT_SOURCE_H
+#define SLUICE_LIB_JIT_SOURCE_H
+
+#include "sluice/JIT/Compiler.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/Diagnostics.h"
+#include "mlir/IR/OwningOpRef.h"
+#include "llvm/Support/SourceMgr.h"
+
+namespace sluice {
+
+/// Parses one program, and for as long as it lives renders the context's
+/// diagnostics against that program's text. Errors are kept for `getFailure`;
+/// warnings and remarks go to `options.onDiagnostic`.
+class Source {
+public:
+  /// `context` and `options` must outlive this.
+  Source(mlir::MLIRContext &context, const CompileOptions &options);
+
+  /// Parses and verifies text or bytecode. Returns null after an error.
+  mlir::OwningOpRef<mlir::ModuleOp> parse(llvm::StringRef contents);
+
+  /// The errors so far. Call it only after something has failed.
+  Status getFailure() const;
+
+private:
+  class Renderer : public mlir::SourceMgrDiagnosticHandler {
+  public:
+    using SourceMgrDiagnosticHandler::emitDiagnostic;
+    using SourceMgrDiagnosticHandler::SourceMgrDiagnosticHandler;
+  };
+
+  void handle(mlir::Diagnostic &diagnostic);
+
+  mlir::MLIRContext &context;
+  const CompileOptions &options;
+  llvm::SourceMgr files;
+  std::string rendered;
+  llvm::raw_string_ostream stream{rendered};
+  Renderer renderer;
+  mlir::ScopedDiagnosticHandler handler;
+  std::string errors;
+};
+
+} // namespace sluice
+
+#endif // SLUICE_LIB_JIT_SOURCE_H

@@ -1,0 +1,110 @@
+//===- sluice-run.cpp - Compiles a program and runs it --------------------===//
+
+#include "FatalErrors.h"
+#include "OutputFile.h"
+#include "Run.h"
+
+#include "sluice/Runtime/Registry.h"
+
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/Regex.h"
+
+using namespace sluice;
+namespace cl = llvm::cl;
+
+namespace {
+struct Flags {
+  cl::OptionCategory category{"Options"};
+  cl::opt<std::string> file{cl::Positional, cl::cat(category),
+                            cl::desc("<MLIR file, or - for standard input>")};
+  cl::opt<std::string> device{
+      "device", cl::cat(category), cl::value_desc("type[:index]"),
+      cl::desc("Where to run (default: the best accelerator, or else cpu)")};
+  cl::opt<std::string> entry{
+      "entry", cl::cat(category), cl::value_desc("name"),
+      cl::desc("What to run (default: main, or else the only public "
+               "function)")};
+  cl::list<std::string> inputs{
+      "input", cl::cat(category), cl::value_desc("value"),
+      cl::desc(
+          "The next argument: an .npy file, or inline as 2x2xf32=1,2,3,4")};
+  cl::list<std::string> outputs{
+      "output", cl::cat(category), cl::value_desc("file"),
+      cl::desc("An .npy file for the next result (default: print it)")};
+  cl::opt<unsigned> benchmark{
+      "benchmark", cl::cat(category), cl::value_desc("N"),
+      cl::desc("Time N more runs, and print the times as JSON")};
+  cl::opt<bool> listDevices{"list-devices", cl::cat(category),
+                            cl::desc("List the devices and exit")};
+  cl::opt<std::string> target{
+      "target", cl::cat(category), cl::Hidden, cl::value_desc("type:processor"),
+      cl::desc("Compile for an older processor, such as cpu:x86-64-v3")};
+};
+} // namespace
+
+static Status printDevices(llvm::raw_fd_ostream &out) {
+  for (const runtime::DeviceTypeInfo &info : runtime::listDevices()) {
+    if (info.devices.empty())
+      out << info.type << "  unavailable: " << info.unavailableReason << '\n';
+    for (runtime::Device device : info.devices)
+      out << device.str() << "  " << device.getDescription() << '\n';
+  }
+  return finishWriting(out, "<stdout>");
+}
+
+static Status run(const Flags &flags) {
+  if (flags.listDevices)
+    return printDevices(llvm::outs());
+  if (flags.file.empty())
+    return {StatusCode::InvalidArgument,
+            "no program was given; see sluice-run --help"};
+  if (flags.benchmark.getNumOccurrences() && flags.benchmark == 0)
+    return {StatusCode::InvalidArgument, "--benchmark needs at least 1 run"};
+
+  auto ifGiven = [](const cl::opt<std::string> &flag) {
+    return flag.getNumOccurrences() ? std::optional(flag.getValue())
+                                    : std::nullopt;
+  };
+  return runProgram({.file = flags.file,
+                     .device = ifGiven(flags.device),
+                     .target = ifGiven(flags.target),
+                     .entry = flags.entry,
+                     .inputs = {flags.inputs.begin(), flags.inputs.end()},
+                     .outputs = {flags.outputs.begin(), flags.outputs.end()},
+                     .benchmarkRuns = flags.benchmark},
+                    llvm::outs());
+}
+
+/// Prints "file:line:column: error: cause", as compilers do. A failure that has
+/// no location gets the tool's name instead.
+static void report(llvm::StringRef message) {
+  llvm::SmallVector<llvm::StringRef> parts;
+  llvm::StringRef origin = "sluice-run";
+  if (llvm::Regex(":[0-9]+:[0-9]+: ")
+          .match(message.split('\n').first, &parts)) {
+    size_t length = parts.front().end() - message.begin();
+    origin = message.take_front(length).drop_back(2);
+    message = message.drop_front(length);
+    message.consume_front("error: ");
+  }
+  llvm::errs() << origin << ": error: " << message << '\n';
+}
+
+int main(int argc, char **argv) {
+  installFatalErrorHandlers();
+  // Otherwise a file opened later could take the place of a closed stream.
+  std::ignore = llvm::sys::Process::FixupStandardFileDescriptors();
+
+  Flags flags;
+  cl::HideUnrelatedOptions(flags.category);
+  cl::SetVersionPrinter(
+      [](llvm::raw_ostream &os) { os << "sluice-run " SLUICE_VERSION "\n"; });
+  cl::ParseCommandLineOptions(argc, argv,
+                              "Compiles an MLIR program and runs it\n");
+
+  Status status = run(flags);
+  if (!status.ok())
+    report(status.message());
+  return status.ok() ? 0 : 1;
+}
