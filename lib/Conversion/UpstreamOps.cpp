@@ -23,6 +23,7 @@
 #include "mlir/Dialect/Affine/Transforms/Transforms.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
@@ -70,7 +71,42 @@ static void populateGeneralExpansions(RewritePatternSet &patterns) {
       patterns, VectorTransferToSCFOptions().enableFullUnroll());
 }
 
+/// Upstream's expansion crashes when a dimension splits into more than one
+/// dynamic size.
+static void lowerDynamicExpandShape(memref::ExpandShapeOp op) {
+  MemRefType type = op.getResultType();
+  if (type.getNumDynamicDims() < 2)
+    return;
+  IRRewriter rewriter(op);
+  Location loc = op.getLoc();
+  auto source =
+      memref::ExtractStridedMetadataOp::create(rewriter, loc, op.getSrc());
+  auto unlessStatic = [&](int64_t known, Value computed) -> OpFoldResult {
+    if (ShapedType::isStatic(known))
+      return rewriter.getIndexAttr(known);
+    return computed;
+  };
+
+  auto [knownStrides, knownOffset] = type.getStridesAndOffset();
+  SmallVector<OpFoldResult> sizes = op.getMixedOutputShape();
+  SmallVector<OpFoldResult> strides(sizes.size());
+  for (auto [i, group] : llvm::enumerate(op.getReassociationIndices())) {
+    Value stride = source.getStrides()[i];
+    for (int64_t dimension : llvm::reverse(group)) {
+      Value size =
+          getValueOrCreateConstantIndexOp(rewriter, loc, sizes[dimension]);
+      sizes[dimension] = unlessStatic(type.getDimSize(dimension), size);
+      strides[dimension] = unlessStatic(knownStrides[dimension], stride);
+      stride = arith::MulIOp::create(rewriter, loc, stride, size);
+    }
+  }
+  rewriter.replaceOpWithNewOp<memref::ReinterpretCastOp>(
+      op, type, source.getBaseBuffer(),
+      unlessStatic(knownOffset, source.getOffset()), sizes, strides);
+}
+
 void lowering::expandUpstreamOps(FunctionOpInterface function) {
+  function.walk(lowerDynamicExpandShape);
   auto apply = [&](void (*populate)(RewritePatternSet &)) {
     RewritePatternSet patterns(function.getContext());
     populate(patterns);
