@@ -4,7 +4,6 @@
 
 #include "Dialects.h"
 #include "Entry.h"
-#include "HostSymbols.h"
 #include "LoadedObject.h"
 #include "ObjectEmitter.h"
 #include "RecursionGuard.h"
@@ -13,7 +12,6 @@
 #include "sluice/Conversion/Passes.h"
 #include "sluice/Support/Strings.h"
 
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -38,17 +36,6 @@ static LogicalResult lower(ModuleOp module, const Target &target) {
   return manager.run(module);
 }
 
-/// The linker would notice a missing symbol too, but could not say where it is.
-static LogicalResult checkExternalSymbols(ModuleOp module) {
-  for (auto function : module.getOps<LLVM::LLVMFuncOp>())
-    if (function.isExternal() && !findHostSymbol(function.getName()) &&
-        !SymbolTable::symbolKnownUseEmpty(function, module))
-      return function.emitError("function '")
-             << function.getName()
-             << "' has no body, and is not in the C or math library";
-  return success();
-}
-
 Result<Executable> sluice::compile(std::string_view contents,
                                    runtime::Device device,
                                    const CompileOptions &options) {
@@ -70,7 +57,7 @@ Result<Executable> sluice::compile(std::string_view contents,
   if (failed(signature))
     return source.getFailure();
   guardRecursion(*module);
-  if (failed(lower(*module, target)) || failed(checkExternalSymbols(*module)))
+  if (failed(lower(*module, target)))
     return source.getFailure();
 
   std::unique_ptr<llvm::MemoryBuffer> object = emitObject(*module, *machine);

@@ -3,10 +3,11 @@
 #include "RecursionGuard.h"
 #include "HostSymbols.h"
 
+#include "sluice/Codegen/Passes.h"
+
 #include "mlir/Analysis/CallGraph.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/ADT/SCCIterator.h"
 
 using namespace mlir;
@@ -34,17 +35,18 @@ void sluice::guardRecursion(ModuleOp module) {
   if (functions.empty())
     return;
 
-  module.getContext()->loadDialect<cf::ControlFlowDialect, LLVM::LLVMDialect>();
+  module.getContext()->loadDialect<cf::ControlFlowDialect>();
   auto builder = OpBuilder::atBlockEnd(module.getBody());
-  auto hasStackRoom = LLVM::LLVMFuncOp::create(
-      builder, module.getLoc(), kHasStackRoomName,
-      LLVM::LLVMFunctionType::get(builder.getI1Type(), {}));
+  auto hasStackRoom = func::FuncOp::create(
+      builder, module.getLoc(), (kExternalPrefix + kHasStackRoomName).str(),
+      builder.getFunctionType({}, builder.getI1Type()));
+  hasStackRoom.setPrivate();
   for (func::FuncOp function : functions) {
     Location loc = function.getLoc();
     builder.setInsertionPointToStart(&function.front());
-    auto call = LLVM::CallOp::create(builder, loc, hasStackRoom, ValueRange());
+    auto call = func::CallOp::create(builder, loc, hasStackRoom);
     cf::AssertOp::create(
-        builder, loc, call.getResult(),
+        builder, loc, call.getResult(0),
         ("stack overflow: '" + function.getName() + "' recurses too deeply")
             .str());
   }

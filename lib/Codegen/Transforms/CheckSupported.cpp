@@ -116,7 +116,8 @@ LogicalResult CheckSupportedPass::check(Operation *op) {
     return emitError(op->getLoc())
            << "unsupported op '" << op->getName() << "'";
   if (auto function = dyn_cast<func::FuncOp>(op);
-      function && function.isExternal())
+      function && function.isExternal() &&
+      !function.getName().starts_with(kExternalPrefix))
     return emitError(op->getLoc())
            << "function '" << function.getName() << "' has no body";
   if (auto global = dyn_cast<memref::GlobalOp>(op)) {
