@@ -1,0 +1,79 @@
+"""Runs every case through sluice-run, and compares its results with NumPy's."""
+
+import argparse
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import contractions
+import elementwise
+import memrefs
+import numpy as np
+import reductions
+import tensors
+from case import FLOATS, element_type
+
+
+def compare(path, expected, tolerance):
+    actual = np.load(path)
+    if actual.dtype == "V2":
+        actual = actual.view(expected.dtype)
+    assert actual.dtype == expected.dtype, f"got {actual.dtype}, expected {expected.dtype}"
+    assert actual.shape == expected.shape, f"got {actual.shape}, expected {expected.shape}"
+    if element_type(expected) in FLOATS:
+        wide = [array.astype(np.float64) for array in (actual, expected)]
+        np.testing.assert_allclose(*wide, rtol=tolerance, atol=tolerance)
+    else:
+        np.testing.assert_array_equal(actual, expected)
+
+
+def check(case, folder, options):
+    """Returns whether the case passed. If not, its files are kept."""
+    folder.mkdir(parents=True)
+    program, extents = case.instantiate(options.dynamic)
+    (folder / "main.mlir").write_text(program)
+    command = ["sluice-run", str(folder / "main.mlir"), f"--target={options.target}"]
+    for i, array in enumerate(case.inputs):
+        np.save(folder / f"in{i}.npy", array)
+        command.append(f"--input={folder}/in{i}.npy")
+    command += [f"--input=index={extent}" for extent in extents]
+    outputs = [folder / f"out{i}.npy" for i in range(len(case.expected))]
+    command += [f"--output={path}" for path in outputs]
+
+    try:
+        run = subprocess.run(command, capture_output=True, text=True, check=False, timeout=120)
+        assert (run.returncode, run.stdout, run.stderr) == (0, "", ""), run.stdout + run.stderr
+        for path, expected in zip(outputs, case.expected, strict=True):
+            compare(path, np.asarray(expected), case.tolerance)
+    except (AssertionError, subprocess.TimeoutExpired) as error:
+        print(f"FAILED {case.name}: {shlex.join(command)}\n{error}\n", flush=True)
+        return False
+    shutil.rmtree(folder)
+    return True
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scratch", type=Path, help="a folder to replace with the cases' files")
+    parser.add_argument("--dynamic", action="store_true", help="make all shapes dynamic")
+    parser.add_argument("--target", default="cpu")
+    parser.add_argument("--only", default="", help="run the cases whose names contain this")
+    options = parser.parse_args()
+    shutil.rmtree(options.scratch, ignore_errors=True)
+
+    with np.errstate(all="ignore"):
+        cases = [
+            case
+            for table in (elementwise, reductions, contractions, tensors, memrefs)
+            for case in table.cases()
+            if options.only in case.name and (case.dynamic or not options.dynamic)
+        ]
+    passes = sum(check(case, options.scratch / case.name, options) for case in cases)
+    print(f"{passes} of {len(cases)} cases agree with NumPy")
+    sys.exit(0 if cases and passes == len(cases) else 1)
+
+
+if __name__ == "__main__":
+    main()
