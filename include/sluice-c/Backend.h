@@ -82,6 +82,9 @@ typedef struct SluiceDeviceInfo {
   /// The SluiceKernelFormat that the device runs.
   int32_t kernelFormat;
   char description[256];
+  /// What kernels should be compiled for, as a target spells it after its type.
+  /// It may be empty.
+  char architecture[128];
 } SluiceDeviceInfo;
 
 typedef struct SluiceEventOptions {

@@ -34,7 +34,74 @@ typedef int32_t (*SluiceHostKernel)(const void *arguments, int64_t tile,
 typedef enum SluiceKernelFormat {
   /// `code` is a SluiceHostKernel.
   SLUICE_KERNEL_FORMAT_HOST = 1,
+  /// `code` is a SPIR-V 1.3 module for Vulkan whose one entry point is `main`.
+  /// The backend writes the launch's block into its LocalSize.
+  ///
+  /// The kernel reads an array of 32-bit words:
+  ///   - 3 that it adds to its workgroup id, so that a grid can be cut up;
+  ///   - its fault token;
+  ///   - for each buffer, the elements from its binding's start to its own;
+  ///   - the launch's scalar slots, two words each.
+  /// Up to SLUICE_SPIRV_PUSH_WORDS of them are push constants. If there are
+  /// more, the first 4 are, and a storage buffer holds the whole array.
+  ///
+  /// The bindings of set 0 count from 0: the buffers, then the words if they
+  /// are in a buffer, then a SluiceFaultRecord if the kernel can fail.
+  SLUICE_KERNEL_FORMAT_SPIRV = 2,
+  /// `code` is PTX text that ends in a zero byte, or an AMD code object. The
+  /// entry point is the kernel's `name`. Its parameters take 8 bytes each: the
+  /// address of each buffer's first element, the launch's scalar slots, and if
+  /// the kernel can fail, a SluiceFaultRecord's address and the fault token.
+  SLUICE_KERNEL_FORMAT_PTX = 3,
+  SLUICE_KERNEL_FORMAT_HSACO = 4,
 } SluiceKernelFormat;
+
+#define SLUICE_SPIRV_PUSH_WORDS 32
+
+/// Where device code reports a fault. It starts as zeros. The first thread to
+/// fail swaps its launch's token, which the backend chose and is not 0, into
+/// `token`, and fills in the rest. The kernel then runs to its end.
+typedef struct SluiceFaultRecord {
+  uint32_t token;
+  /// An index into SluiceDeviceInterface::faultFormats.
+  uint32_t site;
+  int64_t values[SLUICE_FAULT_MAX_VALUES];
+} SluiceFaultRecord;
+
+typedef enum SluiceAccess {
+  SLUICE_ACCESS_READ = 1,
+  SLUICE_ACCESS_WRITE = 2,
+} SluiceAccess;
+
+/// What a kernel of device code does with one of its buffers.
+typedef struct SluiceBufferUse {
+  /// In bytes.
+  int32_t elementSize;
+  /// SluiceAccess flags.
+  int32_t access;
+} SluiceBufferUse;
+
+/// A buffer that a launch passes to device code: `length` elements, which may
+/// be none, from `offset` elements past `base`.
+typedef struct SluiceBufferArgument {
+  void *base;
+  int64_t offset;
+  int64_t length;
+} SluiceBufferArgument;
+
+/// What a kernel of device code takes. A launch's arguments are one
+/// SluiceBufferArgument for each buffer, and then the scalar slots.
+typedef struct SluiceDeviceInterface {
+  const SluiceBufferUse *buffers;
+  size_t bufferCount;
+  /// Slots of 8 bytes, which only the kernel understands.
+  size_t scalarCount;
+  /// The SluiceFault::format of each place where the kernel can fail.
+  const char *const *faultFormats;
+  size_t faultCount;
+  /// The workgroup memory that the kernel declares.
+  size_t workgroupBytes;
+} SluiceDeviceInterface;
 
 /// A kernel, as a constant of the compiled program.
 typedef struct SluiceKernel {
@@ -46,6 +113,8 @@ typedef struct SluiceKernel {
   const void *code;
   /// In bytes; 0 for host code.
   size_t codeSize;
+  /// Null for host code.
+  const SluiceDeviceInterface *deviceInterface;
 } SluiceKernel;
 
 /// One launch of a kernel. It and everything it points to, except `kernel`, is

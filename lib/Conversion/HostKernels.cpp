@@ -226,18 +226,18 @@ emitTileFunction(Emitter emit, gpu::GPUFuncOp kernel, const FixedSizes &fixed) {
 static LLVM::GlobalOp emitDescription(Emitter emit, const Twine &symbol,
                                       StringRef name, int32_t index,
                                       LLVM::LLVMFuncOp code) {
-  static_assert(sizeof(SluiceKernel) == 32, "the fields below are all it has");
+  static_assert(sizeof(SluiceKernel) == 40, "the fields below are all it has");
   Type pointer = emit.getPointerType();
   auto type = LLVM::LLVMStructType::getLiteral(
       emit.getContext(), {emit.getI32Type(), emit.getI32Type(), pointer,
-                          pointer, emit.getI64Type()});
+                          pointer, emit.getI64Type(), pointer});
   auto global = LLVM::GlobalOp::create(emit, type, /*isConstant=*/true,
                                        LLVM::Linkage::Internal, symbol.str(),
                                        Attribute());
   emit.createBlock(&global.getInitializerRegion());
-  std::array fields = {emit.i32(SLUICE_KERNEL_FORMAT_HOST), emit.i32(index),
-                       emit.string(name), emit.addressOf(code.getName()),
-                       emit.i64(0)};
+  std::array fields = {
+      emit.i32(SLUICE_KERNEL_FORMAT_HOST), emit.i32(index), emit.string(name),
+      emit.addressOf(code.getName()),      emit.i64(0),     emit.null()};
   Value value = LLVM::PoisonOp::create(emit, type);
   for (auto [i, field] : llvm::enumerate(fields))
     value = LLVM::InsertValueOp::create(emit, value, field, i);
