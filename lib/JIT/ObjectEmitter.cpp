@@ -25,7 +25,7 @@ using Machine = std::unique_ptr<llvm::TargetMachine>;
 static Result<Machine> createMachine(llvm::orc::JITTargetMachineBuilder host) {
   host.setRelocationModel(llvm::Reloc::PIC_);
   host.setCodeModel(llvm::CodeModel::Small);
-  host.setCodeGenOptLevel(llvm::CodeGenOptLevel::Default);
+  host.setCodeGenOptLevel(llvm::CodeGenOptLevel::Less);
   llvm::Expected<Machine> machine = host.createTargetMachine();
   if (!machine)
     return Status(StatusCode::Unavailable, toString(machine.takeError()));
@@ -86,24 +86,33 @@ static void internalize(llvm::Module &module) {
   }
 }
 
-static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
-  // Kernels arrive tiled, unrolled and vectorised.
-  llvm::PipelineTuningOptions tuning;
-  tuning.LoopUnrolling = false;
-  tuning.SLPVectorization = false;
+/// Generated kernels arrive tiled, unrolled and vectorised, and gain nothing
+/// from the rest of -O2, which would add a quarter to the compile time. The
+/// loop passes are for hand-written kernels and host loops, whose bounds checks
+/// jump-threading and indvars move out of the vectoriser's way.
+static constexpr llvm::StringLiteral kOptimizations =
+    "cgscc(inline),globaldce,function("
+    "sroa,early-cse<memssa>,jump-threading,simplifycfg,"
+    "instcombine<no-verify-fixpoint>,"
+    "loop-mssa(loop-rotate,licm,simple-loop-unswitch),"
+    "loop(indvars,loop-idiom,loop-deletion),simplifycfg,loop-vectorize,"
+    "instcombine<no-verify-fixpoint>,simplifycfg)";
 
+static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
   llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(&machine, tuning);
+  llvm::PassBuilder builder(&machine);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(components);
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
-  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2)
-      .run(module, modules);
+
+  llvm::ModulePassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(passes, kOptimizations));
+  passes.run(module, modules);
 }
 
 /// Keeps LLVM's errors in the string at `errors`. Without a handler, LLVM would
