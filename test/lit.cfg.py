@@ -1,4 +1,3 @@
-# ruff: noqa: F821 (lit defines `config`)
 """Configures the tests that are files with RUN lines."""
 
 import importlib.util
@@ -14,12 +13,12 @@ config.name = "Sluice"
 config.test_format = lit.formats.ShTest(execute_external=False)
 config.suffixes = [".mlir", ".test"]
 config.excludes = ["Inputs", "Unit"]
-config.test_source_root = os.path.join(config.sluice_source_dir, "test")
-config.test_exec_root = os.path.join(config.sluice_binary_dir, "test")
+config.test_source_root = str(Path(config.sluice_source_dir, "test"))
+config.test_exec_root = str(Path(config.sluice_binary_dir, "test"))
 
 config.environment["PATH"] = os.pathsep.join(
     [
-        os.path.join(config.sluice_binary_dir, "bin"),
+        str(Path(config.sluice_binary_dir, "bin")),
         config.llvm_tools_dir,
         config.environment["PATH"],
     ]

@@ -68,9 +68,7 @@ def main() -> int:
         if page.exists() and page.read_text(encoding="utf-8") == text:
             continue
         if args.check:
-            print(
-                f"{page} is stale: build the target sluice-reference", file=sys.stderr
-            )
+            print(f"{page} is stale: build the target sluice-reference", file=sys.stderr)
             status = 1
         else:
             page.parent.mkdir(parents=True, exist_ok=True)
