@@ -9,6 +9,8 @@
 #include "sluice/Dialect/SluiceOps.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -32,6 +34,23 @@ void lowering::inlineScopes(ModuleState &state, func::FuncOp function) {
     rewriter.replaceOp(op, yield->getOperands());
     yield->erase();
   });
+}
+
+void lowering::restoreStackInLoops(ModuleState &state, func::FuncOp function) {
+  llvm::SetVector<Operation *> loops;
+  function.walk([&](memref::AllocaOp op) {
+    Operation *scope =
+        op->getParentWithTrait<OpTrait::AutomaticAllocationScope>();
+    if (isa<LoopLikeOpInterface>(scope))
+      loops.insert(scope);
+  });
+  for (Operation *loop : loops)
+    for (Region &body : loop->getRegions()) {
+      Emitter emit(state, &body.front().front());
+      Value top = LLVM::StackSaveOp::create(emit, emit.getPointerType());
+      emit.setInsertionPoint(body.front().getTerminator());
+      LLVM::StackRestoreOp::create(emit, top);
+    }
 }
 
 static bool mayEscape(Value handle);

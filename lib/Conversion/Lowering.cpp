@@ -90,6 +90,7 @@ LogicalResult lowering::lowerToLLVM(ModuleOp module,
 
   for (auto function : module.getOps<func::FuncOp>()) {
     releaseHandles(state, function);
+    restoreStackInLoops(state, function);
     inlineScopes(state, function);
     expandAtomics(state, function);
     if (failed(lowerStructuredControlFlow(function)))

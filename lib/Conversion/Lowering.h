@@ -64,6 +64,8 @@ void populateUpstreamPatterns(const mlir::LLVMTypeConverter &converter,
 
 /// Releases events and dedicated streams where they are last used.
 void releaseHandles(ModuleState &state, mlir::func::FuncOp function);
+/// Frees what `memref.alloca` takes in the body of a loop after each trip.
+void restoreStackInLoops(ModuleState &state, mlir::func::FuncOp function);
 /// Replaces each scope with its body, between calls that enter and leave it.
 void inlineScopes(ModuleState &state, mlir::func::FuncOp function);
 

@@ -189,9 +189,9 @@ void LaunchOp::getEffects(Effects &effects) { addCallEffects(*this, effects); }
 
 LogicalResult LaunchOp::verify() { return verifyCapturable(*this, getArgs()); }
 
-LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
+LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbolTable) {
   auto kernel =
-      symbols.lookupNearestSymbolFrom<gpu::GPUFuncOp>(*this, getKernel());
+      symbolTable.lookupNearestSymbolFrom<gpu::GPUFuncOp>(*this, getKernel());
   if (!kernel)
     return emitOpError("launches ")
            << getKernel() << ", which is not a 'gpu.func'";
@@ -211,9 +211,9 @@ LogicalResult HostCallOp::verify() {
   return verifyCapturable(*this, getArgs());
 }
 
-LogicalResult HostCallOp::verifySymbolUses(SymbolTableCollection &symbols) {
+LogicalResult HostCallOp::verifySymbolUses(SymbolTableCollection &symbolTable) {
   auto callee =
-      symbols.lookupNearestSymbolFrom<func::FuncOp>(*this, getCalleeAttr());
+      symbolTable.lookupNearestSymbolFrom<func::FuncOp>(*this, getCalleeAttr());
   if (!callee)
     return emitOpError("calls ")
            << getCalleeAttr() << ", which is not a 'func.func'";

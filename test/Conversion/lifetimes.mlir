@@ -69,3 +69,15 @@ func.func private @escapes(%d: !sluice.device) -> (!sluice.stream, i64) {
   }
   return %leaked, %id : !sluice.stream, i64
 }
+
+// CHECK-LABEL: @host.stack_in_a_loop
+// CHECK: %[[TOP:.*]] = llvm.intr.stacksave
+// CHECK: llvm.alloca
+// CHECK: llvm.intr.stackrestore %[[TOP]]
+func.func private @stack_in_a_loop(%from: index, %n: index) {
+  scf.for %i = %from to %n step %n {
+    %m = memref.alloca(%i) : memref<?xindex>
+    memref.store %i, %m[%i] : memref<?xindex>
+  }
+  return
+}
