@@ -11,5 +11,6 @@ if(SLUICE_BUILD_COMPILER)
   add_dependencies(check-sluice
     sluice-opt
     sluice-run
+    sluice_mtia_sim
   )
 endif()

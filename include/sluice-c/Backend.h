@@ -135,7 +135,7 @@ typedef struct SluiceBackend {
   uint32_t version;
   /// The device type, such as "cuda".
   const char *type;
-  /// Passed to the next three entries.
+  /// Passed to the entries that take no device.
   void *self;
 
   /// Called once, before anything else. Loads the driver and counts devices,
@@ -199,6 +199,10 @@ typedef struct SluiceBackend {
                   const SluiceFill *fill);
   int32_t (*callback)(void *device, void *stream, SluiceTicket ticket,
                       const SluiceCallback *callback);
+
+  /// Optional. The calling thread's current device of this type, which starts
+  /// as 0, has changed. It creates no context: the device may not be open.
+  void (*deviceSetCurrent)(void *self, int32_t index);
 } SluiceBackend;
 
 #ifdef __cplusplus

@@ -74,6 +74,11 @@ Result<SluiceBackend> Backend::validate(const SluiceBackend &table) {
     return invalidArgument("the backend table has version ", table.version,
                            ", but this runtime takes version ",
                            SLUICE_BACKEND_VERSION);
+  if (table.size < offsetof(SluiceBackend, deviceSetCurrent))
+    return invalidArgument("a backend table of ", table.size,
+                           " bytes is too small; version ", table.version,
+                           " has at least ",
+                           offsetof(SluiceBackend, deviceSetCurrent));
   SluiceBackend copy{};
   std::memcpy(&copy, &table, std::min(table.size, sizeof(copy)));
 
@@ -91,7 +96,20 @@ Result<SluiceBackend> Backend::validate(const SluiceBackend &table) {
 Backend::Backend(const SluiceBackend &validated, size_t ordinal)
     : table(validated), type(validated.type), ordinal(ordinal) {}
 
+Backend::Backend(std::string type, Binder bind, size_t ordinal)
+    : type(std::move(type)), ordinal(ordinal), bind(bind) {}
+
 void Backend::probe() {
+  if (bind) {
+    Result<SluiceBackend> bound = bind();
+    if (!bound.ok()) {
+      unavailableReason = bound.status().message();
+      probed = true;
+      return;
+    }
+    table = *bound;
+  }
+
   int32_t count = 0;
   int32_t code = table.probe(table.self, &kRuntime, &count);
   std::vector<SluiceDeviceInfo> infos;

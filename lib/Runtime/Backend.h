@@ -23,6 +23,10 @@ public:
   static Result<SluiceBackend> validate(const SluiceBackend &table);
 
   Backend(const SluiceBackend &validated, size_t ordinal);
+  /// A type whose validated table comes from `bind`, just before it is probed.
+  /// An error is the reason that it has no device.
+  using Binder = Result<SluiceBackend> (*)();
+  Backend(std::string type, Binder bind, size_t ordinal);
 
   /// Each of these probes the driver, if that is still to do.
   std::span<SluiceDevice *const> getDevices();
@@ -32,7 +36,8 @@ public:
   /// The devices, or none if the driver has not been probed.
   std::span<SluiceDevice *const> getKnownDevices() const;
 
-  const SluiceBackend table;
+  /// Constant once the backend has a device.
+  SluiceBackend table{};
   const std::string type;
   /// The position in the registry, which a packed stream holds as its type.
   const size_t ordinal;
@@ -40,6 +45,7 @@ public:
 private:
   void probe();
 
+  const Binder bind = nullptr;
   std::once_flag probeOnce;
   std::atomic<bool> probed = false;
   std::vector<SluiceDevice *> devices;

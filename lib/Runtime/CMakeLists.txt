@@ -26,6 +26,11 @@ add_library(SluiceRuntime SHARED
   Memory/CachingAllocator.cpp
   Memory/HostMemory.cpp
 
+  Plugins/PluginLibrary.cpp
+  Plugins/Plugins.cpp
+
+  Backends/MTIA/MTIABackend.cpp
+
   Backends/CPU/CPUBackend.cpp
   Backends/CPU/CPUStream.cpp
   Backends/CPU/Goal.cpp
@@ -40,7 +45,8 @@ add_library(SluiceRuntime SHARED
 target_include_directories(SluiceRuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(SluiceRuntime PRIVATE -fno-exceptions
   -fno-semantic-interposition)
-target_link_libraries(SluiceRuntime PUBLIC SluiceSupport PRIVATE Threads::Threads)
+target_link_libraries(SluiceRuntime PUBLIC SluiceSupport PRIVATE Threads::Threads
+  ${CMAKE_DL_LIBS})
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 set_target_properties(SluiceRuntime PROPERTIES
@@ -50,3 +56,5 @@ set_target_properties(SluiceRuntime PROPERTIES
 # Its threads run until the process ends, so it must outlast a dlclose.
 target_link_options(SluiceRuntime PRIVATE LINKER:--version-script=${exports}
   LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
+
+add_subdirectory(Backends/MTIA/Simulator)

@@ -4,6 +4,7 @@
 #include "DeviceState.h"
 #include "StreamState.h"
 #include "SyncReport.h"
+#include "sluice/Runtime/Plugins.h"
 #include "sluice/Runtime/SyncDebug.h"
 #include "sluice/Support/DeviceString.h"
 
@@ -27,6 +28,7 @@ Status SluiceDevice::init() {
   SLUICE_TRY(Process::beginUse());
   // A mistake in the variable should not have to wait for the first sync.
   SLUICE_TRY(getSyncDebugMode().status());
+  SLUICE_TRY(getPluginStatus());
 
   std::lock_guard lock(initMutex);
   if (isInitialized())
@@ -84,6 +86,14 @@ DeviceKind Device::getKind() const {
 std::string_view Device::getDescription() const {
   const auto &text = handle->info.description;
   return {text, strnlen(text, sizeof(text))};
+}
+
+SluiceKernelFormat Device::getKernelFormat() const {
+  return static_cast<SluiceKernelFormat>(handle->info.kernelFormat);
+}
+
+bool Device::hasFlags(uint32_t flags) const {
+  return (handle->info.flags & flags) == flags;
 }
 
 std::string Device::str() const { return handle->name; }

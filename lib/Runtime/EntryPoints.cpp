@@ -1,7 +1,7 @@
 //===- EntryPoints.cpp - The functions that compiled code calls -----------===//
 //
 // Every backend's entry points are the same template around Operations. A new
-// backend adds its name to the two lists at the end of this file.
+// built-in backend adds its name to SLUICE_EACH_FAMILY.
 //
 //===----------------------------------------------------------------------===//
 
@@ -63,7 +63,7 @@ static int32_t enter(std::string_view backend, SluiceCall *call,
     call->fail(status, location);
     return false;
   };
-  if (call->device.backend.type != backend) [[unlikely]]
+  if (backend != "plugin" && call->device.backend.type != backend) [[unlikely]]
     call->fail(invalidArgument("code compiled for ", backend, " cannot run on ",
                                call->device.name),
                location);
@@ -101,12 +101,12 @@ static T getParameterType(void (*)(T));
   {"sluice_" #backend "_" #name,                                               \
    reinterpret_cast<void *>(&sluice_##backend##_##name)},
 
-#define SLUICE_ENTRY_POINT(name, ...) SLUICE_DEFINE(cpu, name, __VA_ARGS__)
+#define SLUICE_ENTRY_POINT(...) SLUICE_EACH_FAMILY(SLUICE_DEFINE, __VA_ARGS__)
 #include "sluice/Runtime/EntryPoints.def"
 
 std::span<const EntryPoint> runtime::getEntryPoints() {
   static const EntryPoint entryPoints[] = {
-#define SLUICE_ENTRY_POINT(name, ...) SLUICE_LIST(cpu, name)
+#define SLUICE_ENTRY_POINT(name, ...) SLUICE_EACH_FAMILY(SLUICE_LIST, name)
 #include "sluice/Runtime/EntryPoints.def" // NOLINT(readability-duplicate-include)
   };
   return entryPoints;

@@ -2,10 +2,13 @@
 
 #include "sluice/Runtime/Registry.h"
 #include "Backends/CPU/CPUBackend.h"
+#include "Backends/MTIA/MTIABackend.h"
 #include "DeviceState.h"
+#include "sluice/Runtime/Plugins.h"
 #include "sluice/Support/DeviceString.h"
 
 #include <array>
+#include <tuple>
 
 using namespace sluice;
 using namespace sluice::runtime;
@@ -41,7 +44,15 @@ public:
   }
 
 private:
-  Registry() { backends[0] = new Backend(cpu::getBackendTable(), 0); }
+  Registry() {
+    size_t count = 0;
+    auto addBuiltIn = [&](const auto &...arguments) {
+      backends[count] = new Backend(arguments..., count);
+      ++count;
+    };
+    addBuiltIn(cpu::getBackendTable());
+    addBuiltIn("mtia", mtia::bindLibrary);
+  }
 
   std::array<std::atomic<Backend *>, 256> backends{};
 };
@@ -49,6 +60,7 @@ private:
 
 template <typename Visitor>
 static void forEachBackend(Visitor visit) {
+  std::ignore = getPluginStatus();
   for (size_t ordinal = 0; Backend *backend = getBackend(ordinal); ++ordinal)
     visit(*backend);
 }
@@ -59,9 +71,11 @@ Backend *runtime::getBackend(size_t ordinal) {
 
 Result<Backend *> runtime::findBackend(std::string_view type) {
   SLUICE_TRY_ASSIGN(std::string name, parseDeviceType(type));
+  Status plugins = getPluginStatus();
   for (size_t ordinal = 0; Backend *backend = getBackend(ordinal); ++ordinal)
     if (backend->type == name)
       return backend;
+  SLUICE_TRY(plugins);
   std::string known;
   for (const std::string &registered : getDeviceTypes())
     known += concat(known.empty() ? "" : ", ", registered);

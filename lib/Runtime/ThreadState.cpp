@@ -40,6 +40,10 @@ SluiceDevice &ThreadState::getCurrentDevice(Backend &backend) {
 SluiceDevice &ThreadState::exchangeDevice(SluiceDevice &device) {
   SluiceDevice &previous = getCurrentDevice(device.backend);
   currentDevices[device.backend.ordinal] = &device;
+  const SluiceBackend &table = device.backend.table;
+  if (&previous != &device && table.deviceSetCurrent &&
+      !Process::isForkedChild())
+    table.deviceSetCurrent(table.self, device.index);
   return previous;
 }
 

@@ -4,6 +4,7 @@
 #include "OutputFile.h"
 #include "Run.h"
 
+#include "sluice/Runtime/Plugins.h"
 #include "sluice/Runtime/Registry.h"
 
 #include "llvm/Support/CommandLine.h"
@@ -54,6 +55,7 @@ static Status printDevices(llvm::raw_fd_ostream &out) {
 }
 
 static Status run(const Flags &flags) {
+  SLUICE_TRY(runtime::getPluginStatus());
   if (flags.listDevices)
     return printDevices(llvm::outs());
   if (flags.file.empty())

@@ -37,6 +37,9 @@ public:
   int32_t getIndex() const;
   DeviceKind getKind() const;
   std::string_view getDescription() const;
+  SluiceKernelFormat getKernelFormat() const;
+  /// Whether the device has all of these SluiceDeviceFlags.
+  bool hasFlags(uint32_t flags) const;
   /// "type:index".
   std::string str() const;
 

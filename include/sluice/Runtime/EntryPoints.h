@@ -8,11 +8,24 @@
 
 #include <span>
 
+/// Expands `F(family, ...)` for each family of entry points. `plugin` serves
+/// the device type of whichever call it is given, and the others only their
+/// own.
+#define SLUICE_EACH_FAMILY(F, ...)                                             \
+  F(cpu, __VA_ARGS__)                                                          \
+  F(vulkan, __VA_ARGS__)                                                       \
+  F(cuda, __VA_ARGS__)                                                         \
+  F(hip, __VA_ARGS__)                                                          \
+  F(mtia, __VA_ARGS__)                                                         \
+  F(plugin, __VA_ARGS__)
+
 extern "C" {
-#define SLUICE_ENTRY_POINT(name, ...)                                          \
-  SLUICE_RUNTIME_EXPORT int32_t sluice_cpu_##name(                             \
+#define SLUICE_DECLARE(family, name, ...)                                      \
+  SLUICE_RUNTIME_EXPORT int32_t sluice_##family##_##name(                      \
       SluiceCall *call, const char *location __VA_OPT__(, ) __VA_ARGS__);
+#define SLUICE_ENTRY_POINT(...) SLUICE_EACH_FAMILY(SLUICE_DECLARE, __VA_ARGS__)
 #include "sluice/Runtime/EntryPoints.def"
+#undef SLUICE_DECLARE
 }
 
 namespace sluice::runtime {

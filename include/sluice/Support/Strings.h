@@ -6,12 +6,16 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 namespace sluice {
 
 /// Drops outer white space and lowers ASCII letters: the spelling in which
 /// names typed by users are compared.
 std::string normalizeName(std::string_view text);
+
+/// The parts of `list` between separators, without the empty ones.
+std::vector<std::string_view> split(std::string_view list, char separator);
 
 /// Joins strings and integers into one string.
 template <typename... Parts>

@@ -243,5 +243,6 @@ SluiceBackend cpu::getBackendTable() {
           .launch = launch,
           .copy = copy,
           .fill = fill,
-          .callback = callback};
+          .callback = callback,
+          .deviceSetCurrent = nullptr};
 }

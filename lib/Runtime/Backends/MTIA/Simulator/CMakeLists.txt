@@ -1,0 +1,9 @@
+add_library(sluice_mtia_sim MODULE
+  Memory.cpp
+  Scheduler.cpp
+  Simulator.cpp
+  Work.cpp
+)
+target_compile_options(sluice_mtia_sim PRIVATE -fno-exceptions)
+target_link_libraries(sluice_mtia_sim PRIVATE Threads::Threads)
+set_target_properties(sluice_mtia_sim PROPERTIES CXX_VISIBILITY_PRESET hidden)
