@@ -35,5 +35,7 @@ config.substitutions += [
 config.available_features.add(platform.machine())
 if all(map(importlib.util.find_spec, ["numpy", "ml_dtypes"])):
     config.available_features.add("numpy")
+if importlib.util.find_spec("mpmath"):
+    config.available_features.add("mpmath")
 if {"avx2", "bmi2", "f16c", "fma", "movbe"} <= set(Path("/proc/cpuinfo").read_text().split()):
     config.available_features.add("x86-64-v3")

@@ -12,8 +12,19 @@ add_sluice_mlir_library(SluiceCodegen
   KernelModule.cpp
   LinearForm.cpp
   LoopNest.cpp
+  Math/ErrorFunction.cpp
+  Math/Exact.cpp
+  Math/ExpandPortableMath.cpp
+  Math/Exponential.cpp
+  Math/Expr.cpp
+  Math/FormulaPatterns.cpp
+  Math/Hyperbolic.cpp
+  Math/InverseTrigonometric.cpp
+  Math/Logarithm.cpp
   Math/MathExpansion.cpp
-  Math/Polynomials.cpp
+  Math/Pair.cpp
+  Math/Power.cpp
+  Math/Trigonometric.cpp
   Pipelines.cpp
   SplitReduction.cpp
   Transforms/Bufferize.cpp

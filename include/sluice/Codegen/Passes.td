@@ -173,4 +173,18 @@ def ExpandCPUMathPass : Pass<"sluice-internal-expand-cpu-math", "::mlir::ModuleO
   ];
 }
 
+def ExpandPortableMathPass : Pass<"sluice-internal-expand-portable-math"> {
+  let summary = "Lower math for a device that has no math library";
+  let description = [{
+    Scalar math becomes inline arithmetic that treats special values as C's libm
+    does, and an f32 function uses only f32 and i32. The result is accurate
+    without a fused multiply-add or correctly rounded division, provided that
+    ops without the `contract` flag are evaluated as written.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
+    "::mlir::scf::SCFDialect"
+  ];
+}
+
 #endif // SLUICE_CODEGEN_PASSES_TD

@@ -1,12 +1,12 @@
 //===- MathExpansion.cpp - Math in terms of simpler ops -------------------===//
 
 #include "Math/MathExpansion.h"
+#include "Math/Expr.h"
 #include "Utils.h"
 
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
@@ -19,11 +19,12 @@ using namespace sluice;
 namespace {
 struct ComputeInF32 : RewritePattern {
   explicit ComputeInF32(MLIRContext *context)
-      : RewritePattern(MatchAnyOpTypeTag(), /*benefit=*/3, context) {}
+      : RewritePattern(MatchAnyOpTypeTag(), /*benefit=*/4, context) {}
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
-    bool isMath = isa<math::MathDialect>(op->getDialect());
+    bool isMath =
+        isa<math::MathDialect>(op->getDialect()) || isa<arith::RemFOp>(op);
     if (!isMath && !isa<arith::ArithDialect>(op->getDialect()))
       return failure();
     auto isNarrow = [&](Type type) {
@@ -104,17 +105,27 @@ static LogicalResult expandPowF(math::PowFOp op, PatternRewriter &rewriter) {
   return multiplyOut(op, exponent.convertToDouble(), rewriter);
 }
 
+static LogicalResult expandConstantFPowI(math::FPowIOp op,
+                                         PatternRewriter &rewriter) {
+  APInt exponent;
+  if (!matchPattern(op.getRhs(), m_ConstantInt(&exponent)))
+    return failure();
+  return multiplyOut(op, exponent.signedRoundToDouble(), rewriter);
+}
+
+/// Computes in f64, which holds any i32. The sign is found apart, because an
+/// i64 can lose its parity there.
 static LogicalResult expandFPowI(math::FPowIOp op, PatternRewriter &rewriter) {
-  APInt known;
-  if (matchPattern(op.getRhs(), m_ConstantInt(&known)) &&
-      succeeded(multiplyOut(op, known.signedRoundToDouble(), rewriter)))
-    return success();
-  // In f64, so that the exponent keeps its parity.
   ImplicitLocOpBuilder builder(op.getLoc(), rewriter);
-  Value base = convertFloat(builder, op.getLhs(), builder.getF64Type());
+  formula::Emitter emitter{builder};
+  formula::Expr base(emitter,
+                     convertFloat(builder, op.getLhs(), builder.getF64Type()));
   Value exponent =
       arith::SIToFPOp::create(builder, base.getType(), op.getRhs());
-  Value power = math::PowFOp::create(builder, base, exponent);
+  formula::Expr size =
+      base.create<math::PowFOp>(abs(base).getValue(), exponent);
+  formula::Expr isOdd = (base.with(op.getRhs()) & 1) != 0;
+  Value power = select(isOdd, copySign(size, base), size).getValue();
   rewriter.replaceOp(
       op, convertFloat(builder, power, getElementTypeOrSelf(op.getType())));
   return success();
@@ -137,9 +148,9 @@ static LogicalResult expandIPowI(math::IPowIOp op, PatternRewriter &rewriter) {
   int64_t bits = matchPattern(op.getRhs(), m_ConstantInt(&known))
                      ? known.getActiveBits()
                      : element.getIntOrFloatBitWidth();
-  Value first = arith::ConstantIndexOp::create(builder, 0);
-  Value last = arith::ConstantIndexOp::create(builder, bits);
-  Value step = arith::ConstantIndexOp::create(builder, 1);
+  Value first = arith::ConstantIntOp::create(builder, 0, 32);
+  Value last = arith::ConstantIntOp::create(builder, bits, 32);
+  Value step = arith::ConstantIntOp::create(builder, 1, 32);
   auto loop = scf::ForOp::create(
       builder, first, last, step, ValueRange{one, op.getLhs(), op.getRhs()},
       [&](OpBuilder &, Location, Value, ValueRange state) {
@@ -173,9 +184,22 @@ static LogicalResult expandSinCos(math::SincosOp op,
   return success();
 }
 
+/// MLIR 22's own expansion swaps the bounds, and always gives the upper one.
+static LogicalResult expandClampF(math::ClampFOp op,
+                                  PatternRewriter &rewriter) {
+  Value capped = arith::MinimumFOp::create(rewriter, op.getLoc(), op.getValue(),
+                                           op.getMax());
+  rewriter.replaceOpWithNewOp<arith::MaximumFOp>(op, capped, op.getMin());
+  return success();
+}
+
 void sluice::populateCompoundMathPatterns(RewritePatternSet &patterns) {
-  patterns.add(expandPowF, /*benefit=*/2);
-  patterns.add(expandFPowI).add(expandIPowI).add(expandSinCos);
-  math::populateExpansionPatterns(patterns, {"clampf"});
+  populateClassificationPatterns(patterns);
+  patterns.add(expandPowF, /*benefit=*/3);
+  patterns.add(expandConstantFPowI, /*benefit=*/3);
+  patterns.add(expandFPowI)
+      .add(expandIPowI)
+      .add(expandSinCos)
+      .add(expandClampF);
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
 }

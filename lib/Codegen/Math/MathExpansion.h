@@ -1,6 +1,6 @@
 //===- MathExpansion.h - Math in terms of simpler ops ---------------------===//
 //
-// These patterns take scalars and vectors, and suit any target.
+// These patterns suit any target. All but the portable ones take vectors too.
 //
 //===----------------------------------------------------------------------===//
 
@@ -14,11 +14,16 @@ namespace sluice {
 /// Computes all bf16 ops, and math on f16, in f32, rounding after each op.
 void populateNarrowFloatPatterns(mlir::RewritePatternSet &patterns);
 
-/// Expands integer powers, small constant powers, `sincos` and `clampf`.
+/// Expands `isnan`, `isinf`, `isfinite` and `isnormal` into comparisons.
+void populateClassificationPatterns(mlir::RewritePatternSet &patterns);
+
+/// Expands integer powers, small constant powers, `sincos` and `clampf`, and
+/// includes the classification patterns.
 void populateCompoundMathPatterns(mlir::RewritePatternSet &patterns);
 
-/// Gives `value * 2^exponent` for f32 and i32 with one rounding. The exponent
-/// is from -150 to 128, or arbitrary if the value is NaN.
+/// Gives `value * 2^exponent` with one rounding, for a float and an integer of
+/// one width. Half the exponent is that of a normal number, or the result is
+/// NaN or unused.
 using ScaleFn = mlir::Value (*)(mlir::ImplicitLocOpBuilder &, mlir::Value value,
                                 mlir::Value exponent);
 
@@ -34,12 +39,12 @@ void populatePolynomialPatterns(mlir::RewritePatternSet &patterns,
 /// Expands scalar f32 and f64 math, `arith.remf` and the counts of leading and
 /// trailing zeros for a target with no math library, such as a Vulkan shader.
 /// Use it beside the narrow float and compound patterns. It creates arith and
-/// scf ops, and `absf`, `copysign`, `floor`, `ceil`, `roundeven`, `sqrt` and
-/// `ctpop`. An f32 op needs only f32 and i32.
+/// scf ops, and `absf`, `copysign`, `floor`, `sqrt` and `ctpop`.
+/// An f32 op needs only f32 and i32.
 ///
-/// The target must evaluate an op that lacks the `contract` flag as written.
-/// It need not have a fused multiply-add, subnormals, or a correctly rounded
-/// quotient or square root.
+/// The target must evaluate an op that lacks the `contract` flag as written,
+/// and keep NaN, infinities and signed zeros. It need not have a fused
+/// multiply-add, subnormals, or a correctly rounded quotient or square root.
 void populatePortableMathPatterns(mlir::RewritePatternSet &patterns);
 
 } // namespace sluice

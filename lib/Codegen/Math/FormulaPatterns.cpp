@@ -1,0 +1,128 @@
+//===- FormulaPatterns.cpp - Which formula replaces which op --------------===//
+
+#include "Math/Functions.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+
+using namespace mlir;
+using namespace sluice;
+using namespace sluice::formula;
+
+namespace {
+/// What a group of formulas has in common.
+struct Options {
+  /// Tests the type of the first operand.
+  bool (*accepts)(Type);
+  unsigned benefit = 1;
+  ScaleFn scale = scaleByMultiplying;
+  bool reassociates = true;
+};
+
+using Unary = Expr (*)(Expr);
+using Binary = Expr (*)(Expr, Expr);
+
+struct ApplyFormula : RewritePattern {
+  ApplyFormula(MLIRContext *context, StringRef name,
+               std::variant<Unary, Binary> function, Options options)
+      : RewritePattern(name, options.benefit, context), function(function),
+        options(options) {}
+
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &rewriter) const override {
+    if (!options.accepts(op->getOperand(0).getType()))
+      return failure();
+    ImplicitLocOpBuilder builder(op->getLoc(), rewriter);
+    Emitter emitter{builder, options.scale, options.reassociates};
+    Expr x(emitter, op->getOperand(0));
+    Expr result =
+        std::holds_alternative<Unary>(function)
+            ? std::get<Unary>(function)(x)
+            : std::get<Binary>(function)(x, x.with(op->getOperand(1)));
+    rewriter.replaceOp(op, result.getValue());
+    return success();
+  }
+
+  std::variant<Unary, Binary> function;
+  Options options;
+};
+
+class Formulas {
+public:
+  Formulas(RewritePatternSet &patterns, Options options)
+      : patterns(patterns), options(options) {}
+
+  template <typename Op>
+  void add(std::conditional_t<Op::template hasTrait<OpTrait::OneOperand>(),
+                              Unary, Binary>
+               function) {
+    patterns.add<ApplyFormula>(patterns.getContext(), Op::getOperationName(),
+                               function, options);
+  }
+
+private:
+  RewritePatternSet &patterns;
+  Options options;
+};
+} // namespace
+
+void sluice::populateClassificationPatterns(RewritePatternSet &patterns) {
+  // Ahead of computing in f32, where an f16 subnormal would be normal.
+  Formulas any(patterns, {.accepts = [](Type) { return true; }, .benefit = 5});
+  any.add<math::IsNaNOp>(isNaN);
+  any.add<math::IsInfOp>(isInfinite);
+  any.add<math::IsFiniteOp>(isFinite);
+  any.add<math::IsNormalOp>(isNormal);
+}
+
+void sluice::populatePolynomialPatterns(RewritePatternSet &patterns,
+                                        ScaleFn scale) {
+  auto hasF32 = [](Type type) { return getElementTypeOrSelf(type).isF32(); };
+  Formulas f32(
+      patterns,
+      {.accepts = hasF32, .benefit = 2, .scale = scale, .reassociates = false});
+  f32.add<math::ExpOp>(exp);
+  f32.add<math::TanhOp>(tanh);
+  f32.add<math::ErfOp>(erf);
+}
+
+void sluice::populatePortableMathPatterns(RewritePatternSet &patterns) {
+  auto isWideFloat = [](Type type) { return type.isF32() || type.isF64(); };
+  Formulas floats(patterns, {.accepts = isWideFloat});
+  floats.add<math::ExpOp>(exp);
+  floats.add<math::Exp2Op>(exp2);
+  floats.add<math::ExpM1Op>(expm1);
+  floats.add<math::LogOp>(log);
+  floats.add<math::Log2Op>(log2);
+  floats.add<math::Log10Op>(log10);
+  floats.add<math::Log1pOp>(log1p);
+  floats.add<math::PowFOp>(pow);
+  floats.add<math::CbrtOp>(cbrt);
+  floats.add<math::SinOp>(sin);
+  floats.add<math::CosOp>(cos);
+  floats.add<math::TanOp>(tan);
+  floats.add<math::AsinOp>(asin);
+  floats.add<math::AcosOp>(acos);
+  floats.add<math::AtanOp>(atan);
+  floats.add<math::Atan2Op>(atan2);
+  floats.add<math::SinhOp>(sinh);
+  floats.add<math::CoshOp>(cosh);
+  floats.add<math::TanhOp>(tanh);
+  floats.add<math::AsinhOp>(asinh);
+  floats.add<math::AcoshOp>(acosh);
+  floats.add<math::AtanhOp>(atanh);
+  floats.add<math::ErfOp>(erf);
+  floats.add<math::ErfcOp>(erfc);
+  floats.add<math::RoundOp>(round);
+  floats.add<math::TruncOp>(trunc);
+  floats.add<arith::RemFOp>(fmod);
+
+  // Ahead of the compound pattern, which computes in f64.
+  Formulas(patterns, {.accepts = isWideFloat, .benefit = 2})
+      .add<math::FPowIOp>(powi);
+
+  Formulas integers(patterns,
+                    {.accepts = [](Type type) { return type.isInteger(); }});
+  integers.add<math::CountLeadingZerosOp>(countLeadingZeros);
+  integers.add<math::CountTrailingZerosOp>(countTrailingZeros);
+}

@@ -1,0 +1,99 @@
+//===- Functions.h - The math functions as formulas -----------------------===//
+//
+// A function with a name from C's libm takes any f32 or f64 and treats special
+// values as that does. A formula computes all its cases and selects one, so the
+// others may hold anything.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SLUICE_LIB_CODEGEN_MATH_FUNCTIONS_H
+#define SLUICE_LIB_CODEGEN_MATH_FUNCTIONS_H
+
+#include "Math/Pair.h"
+
+namespace sluice::formula {
+
+/// The number `fraction * 2^exponent`, which may be beyond a float's range.
+template <typename T>
+struct Scaled {
+  T fraction;
+  Expr exponent;
+};
+
+// Exponential.cpp
+
+/// Whole numbers at and beyond which `exp` gives zero and infinity.
+double getExpUnderflow(Expr like);
+double getExpOverflow(Expr like);
+/// These take NaN, or an argument that is at most 1 past those bounds.
+Scaled<Expr> scaledExp(Expr x);
+Scaled<Pair> scaledExp(Pair x);
+Expr expInRange(Expr x);
+
+Expr exp(Expr x);
+Expr exp2(Expr x);
+Expr expm1(Expr x);
+
+// Logarithm.cpp
+
+/// For a positive finite `x`, with 10 more bits than a float or better.
+Pair preciseLog(Expr x);
+
+Expr log(Expr x);
+Expr log2(Expr x);
+Expr log10(Expr x);
+Expr log1p(Expr x);
+
+// Power.cpp
+
+Expr pow(Expr x, Expr y);
+/// `n` is a signed integer of any width.
+Expr powi(Expr x, Expr n);
+Expr cbrt(Expr x);
+
+// Trigonometric.cpp. These take only scalars.
+
+Expr sin(Expr x);
+Expr cos(Expr x);
+Expr tan(Expr x);
+
+// InverseTrigonometric.cpp
+
+Expr asin(Expr x);
+Expr acos(Expr x);
+Expr atan(Expr x);
+Expr atan2(Expr y, Expr x);
+
+// Hyperbolic.cpp
+
+Expr sinh(Expr x);
+Expr cosh(Expr x);
+Expr tanh(Expr x);
+Expr asinh(Expr x);
+Expr acosh(Expr x);
+Expr atanh(Expr x);
+
+// ErrorFunction.cpp
+
+Expr erf(Expr x);
+Expr erfc(Expr x);
+
+// Exact.cpp
+
+/// A finite float's size as an integer fraction of at most its precision.
+Scaled<Expr> unpack(Expr x);
+
+Expr round(Expr x);
+Expr trunc(Expr x);
+Expr fmod(Expr x, Expr y);
+/// These take floats of any type.
+Expr isInfinite(Expr x);
+Expr isFinite(Expr x);
+Expr isNormal(Expr x);
+/// These take integers of any width.
+Expr countLeadingZeros(Expr x);
+Expr countTrailingZeros(Expr x);
+
+} // namespace sluice::formula
+
+#endif // SLUICE_LIB_CODEGEN_MATH_FUNCTIONS_H

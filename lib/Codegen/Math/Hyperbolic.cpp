@@ -1,0 +1,72 @@
+//===- Hyperbolic.cpp - Hyperbolic functions and their inverses -----------===//
+
+#include "Math/Functions.h"
+#include "Math/Tables.h"
+
+#include <numbers>
+
+using namespace sluice;
+using namespace sluice::formula;
+
+/// (exp(size) + sign * exp(-size)) / 2, which is finite a little past `exp`.
+static Expr meanOfExponentials(Expr size, double sign) {
+  auto [fraction, n] = scaledExp(atMost(size, getExpOverflow(size) + 1));
+  Expr half = scale(fraction, n - 1);
+  return half + sign / 4 / atMost(half, twoTo(size.getPrecision()));
+}
+
+/// x + x^3 P(x^2) for x = `size`.
+static Expr oddSeries(const Table<double> &coefficients, Expr size) {
+  Expr square = size * size;
+  return mulAdd(size * square, polynomial(coefficients, square), size);
+}
+
+Expr formula::sinh(Expr x) {
+  Expr size = abs(x);
+  Expr near = oddSeries(kSinh, size);
+  return copySign(select(size < 1, near, meanOfExponentials(size, -1)), x);
+}
+
+Expr formula::cosh(Expr x) {
+  Expr size = abs(x);
+  Expr square = x * x;
+  Expr near = mulAdd(square, polynomial(kCosh, square), 1);
+  return select(size < 1, near, meanOfExponentials(size, 1));
+}
+
+Expr formula::tanh(Expr x) {
+  Expr size = abs(x);
+  Expr near = oddSeries(kTanh, size);
+  // The result rounds to 1 before this bound.
+  Expr capped = atMost(size, x.getPrecision() / 2.0);
+  Expr far = 1 - 2 / (expInRange(capped + capped) + 1);
+  return copySign(select(size < 0.625, near, far), x);
+}
+
+/// log(1 + excess), or log(2 size) where 1 is nothing beside size^2, so that
+/// `excess` may have overflowed.
+static Expr inverse(Expr size, Expr excess) {
+  Expr isLarge = size > twoTo(size.getPrecision() + 1);
+  Expr result = log1p(select(isLarge, size, excess));
+  return select(isLarge, result + std::numbers::ln2, result);
+}
+
+Expr formula::asinh(Expr x) {
+  Expr size = abs(x);
+  Expr square = x * x;
+  Expr excess = size + square / (squareRoot(square + 1).high + 1);
+  return copySign(inverse(size, excess), x);
+}
+
+Expr formula::acosh(Expr x) {
+  Expr above = x - 1;
+  Expr excess = (squareRoot(above * above + 2 * above) + above).high;
+  return select(x < 1, kNaN, inverse(x, excess));
+}
+
+Expr formula::atanh(Expr x) {
+  Expr size = abs(x);
+  Expr result = 0.5 * log1p(2 * (size + x * x / (1 - size)));
+  Expr outside = select(size == 1, kInfinity, x.constant(kNaN));
+  return copySign(select(size < 1, result, outside), x);
+}
