@@ -63,7 +63,9 @@ static int32_t enter(std::string_view backend, SluiceCall *call,
     call->fail(status, location);
     return false;
   };
-  if (backend != "plugin" && call->device.backend.type != backend) [[unlikely]]
+  // A host function uses no device, so any backend's entry points serve it.
+  if (backend != "plugin" && call->device.backend.type != backend &&
+      call->program) [[unlikely]]
     call->fail(invalidArgument("code compiled for ", backend, " cannot run on ",
                                call->device.name),
                location);

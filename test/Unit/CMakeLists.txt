@@ -1,0 +1,45 @@
+find_package(GTest REQUIRED CONFIG)
+include(GoogleTest)
+
+# add_sluice_unittest(<name> <source>... [LINK_LIBS <library>...])
+#
+# CTest runs each of its tests in a process of its own.
+function(add_sluice_unittest name)
+  cmake_parse_arguments(ARG "" "" "LINK_LIBS" ${ARGN})
+  add_executable(${name} ${ARG_UNPARSED_ARGUMENTS})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/test/Unit)
+  target_link_libraries(${name} PRIVATE ${ARG_LINK_LIBS} GTest::gmock)
+  set_target_properties(${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+endfunction()
+
+add_library(SluiceAllocationCounter OBJECT AllocationCounter.cpp)
+target_include_directories(SluiceAllocationCounter PUBLIC .)
+
+add_sluice_unittest(SluiceSupportTests Support/SupportTest.cpp
+  LINK_LIBS SluiceSupport GTest::gmock_main)
+
+add_sluice_unittest(SluiceRuntimeTests
+  Runtime/BackendTest.cpp
+  Runtime/Backends/CPUTest.cpp
+  Runtime/CallTest.cpp
+  Runtime/Conformance/AllocatorTest.cpp
+  Runtime/Conformance/EventTest.cpp
+  Runtime/Conformance/FailureTest.cpp
+  Runtime/Conformance/StreamTest.cpp
+  Runtime/Conformance/StressTest.cpp
+  Runtime/Conformance/WorkTest.cpp
+  Runtime/Harness/BackendDouble.cpp
+  Runtime/Harness/Fixtures.cpp
+  Runtime/ProcessTest.cpp
+  LINK_LIBS SluiceAllocationCounter SluiceRuntime ${CMAKE_DL_LIBS})
+
+# With one thread the CPU device has no ordinary worker, and with five it is
+# likely to have more threads than the machine has cores.
+foreach(threads 1 5)
+  add_test(NAME cpu-with-${threads}-threads
+    COMMAND SluiceRuntimeTests --gtest_filter=CPU.*:*/cpu)
+  set_tests_properties(cpu-with-${threads}-threads PROPERTIES
+    ENVIRONMENT SLUICE_NUM_THREADS=${threads})
+endforeach()
