@@ -7,6 +7,8 @@ option(SLUICE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SLUICE_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(SLUICE_ENABLE_ASSERTIONS "Keep assertions in optimised builds" OFF)
 option(SLUICE_ENABLE_WERROR "Treat warnings as errors" OFF)
+option(SLUICE_REQUIRE_VULKAN
+  "Fail, and do not skip, where Vulkan cannot be built or tested" OFF)
 set(SLUICE_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize= takes them")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)

@@ -58,7 +58,10 @@ need_packages() {
 need_compiler() {
   need_packages cmake=cmake ninja-build=ninja ccache=- clang-22=clang++-22 \
     lld-22=ld.lld-22 llvm-22-dev=mlir libmlir-22-dev=mlir mlir-22-tools=mlir \
-    zlib1g-dev=-
+    zlib1g-dev=- "libvulkan-dev=<vulkan/vulkan.h>" \
+    "libvulkan-volk-dev=<volk.h>" mesa-vulkan-drivers=- \
+    vulkan-validationlayers=- spirv-tools=spirv-val \
+    glslang-tools=glslangValidator
 }
 
 # need_python REQUIREMENTS: sets `python` to an interpreter that has them. Its

@@ -58,3 +58,4 @@ target_link_options(SluiceRuntime PRIVATE LINKER:--version-script=${exports}
   LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
 
 add_subdirectory(Backends/MTIA/Simulator)
+add_subdirectory(Backends/Vulkan)

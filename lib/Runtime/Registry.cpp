@@ -3,6 +3,7 @@
 #include "sluice/Runtime/Registry.h"
 #include "Backends/CPU/CPUBackend.h"
 #include "Backends/MTIA/MTIABackend.h"
+#include "Backends/Vulkan/VulkanBackend.h"
 #include "DeviceState.h"
 #include "sluice/Runtime/Plugins.h"
 #include "sluice/Support/DeviceString.h"
@@ -51,6 +52,9 @@ private:
       ++count;
     };
     addBuiltIn(cpu::getBackendTable());
+#ifdef SLUICE_HAS_VULKAN
+    addBuiltIn(vulkan::getBackendTable());
+#endif
     addBuiltIn("mtia", mtia::bindLibrary);
   }
 

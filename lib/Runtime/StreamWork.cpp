@@ -55,6 +55,11 @@ static Result<int64_t> countBlocks(const SluiceLaunch &launch) {
   return blocks;
 }
 
+/// Waiting for a kernel that cannot fault needs no help from the host.
+static bool mayFault(const SluiceKernel &kernel) {
+  return !kernel.deviceInterface || kernel.deviceInterface->faultCount != 0;
+}
+
 Status Stream::launch(Program &program, const SluiceLaunch &launch) const {
   ThreadState &thread = ThreadState::get();
   SLUICE_TRY(thread.checkMayUseDevices());
@@ -70,7 +75,8 @@ Status Stream::launch(Program &program, const SluiceLaunch &launch) const {
   return enqueue(*handle, thread, {launch.allocations, launch.allocationCount},
                  [&](Submission &submission) {
                    program.state->noteUse(submission.getPoint());
-                   if (device.info.flags & SLUICE_DEVICE_REPORTS_FAULTS)
+                   if ((device.info.flags & SLUICE_DEVICE_REPORTS_FAULTS) &&
+                       mayFault(*launch.kernel))
                      submission.markFallible();
                    return device.call<&SluiceBackend::launch>(
                        "launching a kernel", handle->native,

@@ -1,0 +1,191 @@
+//===- Adapter.cpp - A physical device and what it can do -----------------===//
+
+#include "Backends/Vulkan/Adapter.h"
+#include "Backends/Vulkan/Validation.h"
+
+#include <algorithm>
+
+using namespace sluice;
+using namespace sluice::runtime;
+using namespace sluice::runtime::vulkan;
+
+static constexpr uint32_t kVersion = VK_API_VERSION_1_2;
+
+static Status checkVersion(const char *what, uint32_t version) {
+  if (version >= kVersion)
+    return {};
+  return makeError(StatusCode::Unavailable, what, " has Vulkan ",
+                   VK_API_VERSION_MAJOR(version), '.',
+                   VK_API_VERSION_MINOR(version), ", and Sluice needs 1.2");
+}
+
+/// Calls a function that counts its results first, and then lists them.
+template <typename T, typename Function, typename... Arguments>
+static std::vector<T> enumerate(Function function, Arguments... arguments) {
+  uint32_t count = 0;
+  function(arguments..., &count, nullptr);
+  std::vector<T> items(count);
+  if (count != 0)
+    function(arguments..., &count, items.data());
+  items.resize(count);
+  return items;
+}
+
+static Result<VkInstance> createInstance(const TestOptions &options) {
+  if (volkInitialize() != VK_SUCCESS)
+    return makeError(StatusCode::Unavailable,
+                     "cannot load the Vulkan loader, libvulkan.so.1");
+  SLUICE_TRY(checkVersion("the loader", volkGetInstanceVersion()));
+
+  VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
+                                .pEngineName = "Sluice",
+                                .apiVersion = kVersion};
+  VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                            .pApplicationInfo = &application};
+  if (options.validate)
+    requestValidation(info);
+  VkInstance instance = VK_NULL_HANDLE;
+  SLUICE_TRY(
+      check("vkCreateInstance", vkCreateInstance(&info, nullptr, &instance)));
+  volkLoadInstanceOnly(instance);
+  if (options.validate)
+    SLUICE_TRY(watchValidation(instance));
+  return instance;
+}
+
+/// Prefers a family that has timestamps, and then the one with most queues.
+static Status chooseFamily(Adapter &adapter) {
+  auto families = enumerate<VkQueueFamilyProperties>(
+      vkGetPhysicalDeviceQueueFamilyProperties, adapter.handle);
+  auto best = std::ranges::max_element(families, {}, [](const auto &family) {
+    return std::tuple((family.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0,
+                      family.timestampValidBits != 0, family.queueCount);
+  });
+  if (best == families.end() || !(best->queueFlags & VK_QUEUE_COMPUTE_BIT))
+    return makeError(StatusCode::Unavailable, adapter.properties.deviceName,
+                     " has no compute queue");
+  adapter.familyIndex = best - families.begin();
+  adapter.family = *best;
+  return {};
+}
+
+static void readProperties(Adapter &adapter) {
+  auto extensions = enumerate<VkExtensionProperties>(
+      vkEnumerateDeviceExtensionProperties, adapter.handle, nullptr);
+  auto has = [&](std::string_view name) {
+    return std::ranges::any_of(extensions, [&](const auto &extension) {
+      return extension.extensionName == name;
+    });
+  };
+
+  VkPhysicalDevicePushDescriptorPropertiesKHR push{
+      .sType =
+          VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PUSH_DESCRIPTOR_PROPERTIES_KHR};
+  adapter.properties12 = {
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES,
+      .pNext = has(VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME) ? &push : nullptr};
+  adapter.properties11 = {
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES,
+      .pNext = &adapter.properties12};
+  VkPhysicalDeviceProperties2 all{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+      .pNext = &adapter.properties11};
+  vkGetPhysicalDeviceProperties2(adapter.handle, &all);
+  adapter.properties11.pNext = adapter.properties12.pNext = nullptr;
+  adapter.maxPushDescriptors = push.maxPushDescriptors;
+  vkGetPhysicalDeviceMemoryProperties(adapter.handle, &adapter.memory);
+}
+
+static Features readFeatures(VkPhysicalDevice handle) {
+  VkPhysicalDeviceVulkan12Features of12{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
+  VkPhysicalDeviceVulkan11Features of11{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
+      .pNext = &of12};
+  VkPhysicalDeviceFeatures2 all{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, .pNext = &of11};
+  vkGetPhysicalDeviceFeatures2(handle, &all);
+  return {.int8 = of12.shaderInt8 != 0,
+          .int16 = all.features.shaderInt16 != 0,
+          .int64 = all.features.shaderInt64 != 0,
+          .float16 = of12.shaderFloat16 != 0,
+          .float64 = all.features.shaderFloat64 != 0,
+          .storage8 = of12.storageBuffer8BitAccess != 0,
+          .storage16 = of11.storageBuffer16BitAccess != 0,
+          .int64Atomics = of12.shaderBufferInt64Atomics != 0};
+}
+
+static void apply(const TestOptions &options, Adapter &adapter) {
+  Features &has = adapter.features;
+  if (options.noNarrowTypes)
+    has.int8 = has.int16 = has.float16 = has.storage8 = has.storage16 = false;
+  if (options.noWideTypes)
+    has.int64 = has.float64 = has.int64Atomics = false;
+  if (options.noPushDescriptors)
+    adapter.maxPushDescriptors = 0;
+  if (options.staging) {
+    adapter.mayMapMemory = false;
+    adapter.stagingSlotBytes = size_t{64} << 10;
+  }
+  if (options.minimumLimits) {
+    VkPhysicalDeviceLimits &limits = adapter.properties.limits;
+    std::ranges::fill(limits.maxComputeWorkGroupCount, 65535);
+    std::ranges::fill(limits.maxComputeWorkGroupSize, 128);
+    limits.maxComputeWorkGroupSize[2] = 64;
+    limits.maxComputeWorkGroupInvocations = 128;
+    limits.maxComputeSharedMemorySize = 16384;
+    limits.maxPerStageDescriptorStorageBuffers = 4;
+    limits.maxStorageBufferRange = 1 << 27;
+    limits.minStorageBufferOffsetAlignment = 256;
+    adapter.properties11.maxMemoryAllocationSize = 1 << 30;
+  }
+}
+
+static Result<Adapter> inspect(VkPhysicalDevice handle) {
+  Adapter adapter{.handle = handle, .stagingSlotBytes = size_t{4} << 20};
+  vkGetPhysicalDeviceProperties(handle, &adapter.properties);
+  SLUICE_TRY(checkVersion(adapter.properties.deviceName,
+                          adapter.properties.apiVersion));
+  SLUICE_TRY(chooseFamily(adapter));
+  readProperties(adapter);
+  adapter.features = readFeatures(handle);
+  adapter.mayMapMemory =
+      adapter.properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+  return adapter;
+}
+
+Result<std::vector<Adapter>> Adapter::findAll() {
+  SLUICE_TRY_ASSIGN(TestOptions options, TestOptions::fromEnvironment());
+  SLUICE_TRY_ASSIGN(VkInstance instance, createInstance(options));
+
+  std::vector<Adapter> adapters;
+  Status objections;
+  for (VkPhysicalDevice handle :
+       enumerate<VkPhysicalDevice>(vkEnumeratePhysicalDevices, instance)) {
+    Result<Adapter> adapter = inspect(handle);
+    if (!adapter.ok()) {
+      joinFailure(objections, adapter.status());
+      continue;
+    }
+    apply(options, *adapter);
+    adapters.insert(std::ranges::upper_bound(adapters, adapter->getRank(),
+                                             std::greater(), &Adapter::getRank),
+                    *adapter);
+  }
+  if (adapters.empty() && !objections.ok())
+    return objections;
+  return adapters;
+}
+
+int32_t Adapter::getRank() const {
+  switch (properties.deviceType) {
+  case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU:
+    return 50;
+  case VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU:
+    return 30;
+  case VK_PHYSICAL_DEVICE_TYPE_CPU:
+    return 0;
+  default:
+    return 10;
+  }
+}

@@ -1,0 +1,117 @@
+//===- Launch.cpp - Turning a launch into dispatches ----------------------===//
+
+#include "Backends/Vulkan/Launch.h"
+
+#include <cstring>
+#include <memory_resource>
+
+using namespace sluice;
+using namespace sluice::runtime;
+using namespace sluice::runtime::vulkan;
+
+namespace {
+/// A buffer argument, as a descriptor can express it.
+struct Binding {
+  Region region;
+  /// The elements between the start of `region` and the argument's first.
+  uint32_t residual = 0;
+};
+} // namespace
+
+static Result<Binding> bind(VulkanDevice &device,
+                            const SluiceBufferArgument &argument,
+                            uint64_t elementSize) {
+  if (argument.length == 0)
+    return Binding();
+  uint64_t bytes = 0;
+  if (__builtin_mul_overflow(argument.length, elementSize, &bytes))
+    return invalidArgument("its length is negative or overflows");
+  SLUICE_TRY_ASSIGN(
+      Region region,
+      resolveAddress(reinterpret_cast<uintptr_t>(argument.base) +
+                         static_cast<uint64_t>(argument.offset) * elementSize,
+                     bytes));
+  if (region.device != &device)
+    return invalidArgument("it is in the memory of another device");
+
+  uint64_t slack =
+      region.offset % device.limits.minStorageBufferOffsetAlignment;
+  if (slack % elementSize != 0)
+    return invalidArgument("it is not aligned to its elements of ", elementSize,
+                           " bytes");
+  region = {&device, region.buffer, region.offset - slack, bytes + slack};
+  if (region.size > device.limits.maxStorageBufferRange)
+    return unsupported("it spans ", region.size,
+                       " bytes, but the device binds at most ",
+                       device.limits.maxStorageBufferRange);
+  return Binding{region, static_cast<uint32_t>(slack / elementSize)};
+}
+
+static Status checkShape(const VulkanKernel &kernel,
+                         const SluiceLaunch &launch) {
+  size_t expected =
+      kernel.interface.bufferCount * sizeof(SluiceBufferArgument) +
+      kernel.interface.scalarCount * sizeof(uint64_t);
+  if (launch.argumentsSize != expected)
+    return invalidArgument("it takes ", expected,
+                           " bytes of arguments, but was given ",
+                           launch.argumentsSize);
+  for (int64_t blocks : launch.grid)
+    if (blocks > UINT32_MAX)
+      return unsupported("its grid has ", blocks,
+                         " blocks along one axis, but Vulkan numbers at most ",
+                         UINT32_MAX);
+  return {};
+}
+
+Status vulkan::enqueueLaunch(VulkanStream &stream, SluiceTicket ticket,
+                             VulkanKernel &kernel, const SluiceLaunch &launch) {
+  SLUICE_TRY(checkShape(kernel, launch));
+  SLUICE_TRY_ASSIGN(VkPipeline pipeline, kernel.getPipeline(launch.block));
+
+  const SluiceDeviceInterface &interface = kernel.interface;
+  std::byte storage[1024];
+  std::pmr::monotonic_buffer_resource arena(storage, sizeof(storage));
+  std::pmr::vector<Access> buffers(interface.bufferCount, &arena);
+  std::pmr::vector<uint32_t> words(kernel.wordCount, &arena);
+  // Any token will do, since no two launches share a fault record.
+  words[VulkanKernel::kHeaderWords - 1] = 1;
+
+  const auto *argument =
+      static_cast<const SluiceBufferArgument *>(launch.arguments);
+  uint32_t *word = words.data() + VulkanKernel::kHeaderWords;
+  for (size_t index = 0; index < interface.bufferCount; ++index) {
+    SluiceBufferUse use = interface.buffers[index];
+    Result<Binding> binding = bind(stream.device, *argument++, use.elementSize);
+    if (!binding.ok())
+      return binding.status().withContext(concat("buffer ", index));
+    buffers[index] = {binding->region, (use.access & SLUICE_ACCESS_WRITE) != 0};
+    *word++ = binding->residual;
+  }
+  if (interface.scalarCount != 0)
+    std::memcpy(word, argument, interface.scalarCount * sizeof(uint64_t));
+
+  // vkCmdDispatchBase cannot reach past the limit either, hence the words.
+  const uint32_t *limit = stream.device.limits.maxComputeWorkGroupCount;
+  auto dispatchFrom = [&](std::array<int64_t, 3> base) {
+    BlockSize groups;
+    for (size_t axis = 0; axis < 3; ++axis) {
+      words[axis] = base[axis];
+      groups[axis] =
+          std::min<int64_t>(limit[axis], launch.grid[axis] - base[axis]);
+    }
+    return stream.record(ticket, [&](Batch &batch) {
+      return batch.dispatch(ticket, kernel, pipeline, buffers, words, groups);
+    });
+  };
+  for (int64_t z = 0; z < launch.grid[2]; z += limit[2])
+    for (int64_t y = 0; y < launch.grid[1]; y += limit[1])
+      for (int64_t x = 0; x < launch.grid[0]; x += limit[0])
+        SLUICE_TRY(dispatchFrom({x, y, z}));
+
+  // Beside this much work a submission is cheap, and an idle device is not.
+  constexpr int64_t kWorthSubmitting = int64_t{1} << 24;
+  if (launch.work >= kWorthSubmitting)
+    stream.flush();
+  return {};
+}

@@ -1,0 +1,16 @@
+//===- Launch.h - Turning a launch into dispatches ------------------------===//
+
+#ifndef SLUICE_LIB_RUNTIME_BACKENDS_VULKAN_LAUNCH_H
+#define SLUICE_LIB_RUNTIME_BACKENDS_VULKAN_LAUNCH_H
+
+#include "Backends/Vulkan/VulkanStream.h"
+
+namespace sluice::runtime::vulkan {
+
+/// Adds `launch` to `stream`, in pieces if its grid is past the device's limit.
+Status enqueueLaunch(VulkanStream &stream, SluiceTicket ticket,
+                     VulkanKernel &kernel, const SluiceLaunch &launch);
+
+} // namespace sluice::runtime::vulkan
+
+#endif // SLUICE_LIB_RUNTIME_BACKENDS_VULKAN_LAUNCH_H

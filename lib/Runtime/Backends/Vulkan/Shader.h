@@ -1,0 +1,37 @@
+//===- Shader.h - Checking and specialising SPIR-V ------------------------===//
+
+#ifndef SLUICE_LIB_RUNTIME_BACKENDS_VULKAN_SHADER_H
+#define SLUICE_LIB_RUNTIME_BACKENDS_VULKAN_SHADER_H
+
+#include "Backends/Vulkan/Adapter.h"
+
+#include <array>
+
+namespace sluice::runtime::vulkan {
+
+/// The threads of a workgroup along x, y and z.
+using BlockSize = std::array<uint32_t, 3>;
+
+/// A SPIR-V module, made ready for one device.
+class Shader {
+public:
+  /// Fails if the module needs what `adapter` lacks. Otherwise it asks for IEEE
+  /// behaviour, as far as the device has it: infinities, NaNs and signed zeros
+  /// are kept, and conversions to f16 round to nearest.
+  ///
+  /// Only the module's outline is checked. The rest must be valid.
+  static Result<Shader> prepare(const void *code, size_t bytes,
+                                const Adapter &adapter);
+
+  /// The module, with `block` as its LocalSize.
+  std::vector<uint32_t> specialize(BlockSize block) const;
+
+private:
+  std::vector<uint32_t> words;
+  /// Where the three sizes of LocalSize start.
+  size_t localSize = 0;
+};
+
+} // namespace sluice::runtime::vulkan
+
+#endif // SLUICE_LIB_RUNTIME_BACKENDS_VULKAN_SHADER_H

@@ -1,0 +1,20 @@
+//===- Transfers.h - Copies and fills -------------------------------------===//
+
+#ifndef SLUICE_LIB_RUNTIME_BACKENDS_VULKAN_TRANSFERS_H
+#define SLUICE_LIB_RUNTIME_BACKENDS_VULKAN_TRANSFERS_H
+
+#include "Backends/Vulkan/VulkanStream.h"
+
+namespace sluice::runtime::vulkan {
+
+/// Host memory is read or written when the copy's turn comes. Device memory may
+/// be on any Vulkan device.
+Status enqueueCopy(VulkanStream &stream, SluiceTicket ticket,
+                   const SluiceCopy &copy);
+
+Status enqueueFill(VulkanStream &stream, SluiceTicket ticket,
+                   const SluiceFill &fill);
+
+} // namespace sluice::runtime::vulkan
+
+#endif // SLUICE_LIB_RUNTIME_BACKENDS_VULKAN_TRANSFERS_H

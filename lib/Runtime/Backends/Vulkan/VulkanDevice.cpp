@@ -1,0 +1,193 @@
+//===- VulkanDevice.cpp - An open device and its queues -------------------===//
+
+#include "Backends/Vulkan/VulkanDevice.h"
+#include "Backends/Vulkan/VulkanStream.h"
+#include "Process.h"
+
+#include <cstdlib>
+
+using namespace sluice;
+using namespace sluice::runtime;
+using namespace sluice::runtime::vulkan;
+
+static std::atomic<VulkanDevice *> lastOpened = nullptr;
+
+static uint32_t countQueues(const Adapter &adapter) {
+  return std::min(adapter.family.queueCount, 8u);
+}
+
+/// The index of the first urgent queue, unless there is only one queue.
+static size_t getFirstUrgent(size_t queueCount) { return (queueCount + 1) / 2; }
+
+static Result<VkDevice> createDevice(const Adapter &adapter) {
+  std::vector<float> priorities(getFirstUrgent(countQueues(adapter)), 0.0f);
+  priorities.resize(countQueues(adapter), 1.0f);
+  VkDeviceQueueCreateInfo queues{.sType =
+                                     VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                 .queueFamilyIndex = adapter.familyIndex,
+                                 .queueCount = countQueues(adapter),
+                                 .pQueuePriorities = priorities.data()};
+
+  const Features &has = adapter.features;
+  VkPhysicalDeviceVulkan12Features of12{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+      .storageBuffer8BitAccess = has.storage8,
+      .shaderBufferInt64Atomics = has.int64Atomics,
+      .shaderFloat16 = has.float16,
+      .shaderInt8 = has.int8,
+      .shaderSubgroupExtendedTypes = VK_TRUE,
+      .timelineSemaphore = VK_TRUE};
+  VkPhysicalDeviceVulkan11Features of11{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
+      .pNext = &of12,
+      .storageBuffer16BitAccess = has.storage16};
+  VkPhysicalDeviceFeatures of10{.shaderFloat64 = has.float64,
+                                .shaderInt64 = has.int64,
+                                .shaderInt16 = has.int16};
+
+  std::vector<const char *> extensions;
+  if (adapter.maxPushDescriptors != 0)
+    extensions.push_back(VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME);
+  VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                          .pNext = &of11,
+                          .queueCreateInfoCount = 1,
+                          .pQueueCreateInfos = &queues,
+                          .enabledExtensionCount =
+                              static_cast<uint32_t>(extensions.size()),
+                          .ppEnabledExtensionNames = extensions.data(),
+                          .pEnabledFeatures = &of10};
+  VkDevice device = VK_NULL_HANDLE;
+  SLUICE_TRY(check("vkCreateDevice",
+                   vkCreateDevice(adapter.handle, &info, nullptr, &device)));
+  return device;
+}
+
+static VolkDeviceTable loadTable(VkDevice device) {
+  VolkDeviceTable table{};
+  volkLoadDeviceTable(&table, device);
+  return table;
+}
+
+VulkanDevice::VulkanDevice(const Adapter &adapter, const SluiceRuntime &core,
+                           VkDevice handle)
+    : adapter(adapter), core(core), handle(handle), vk(loadTable(handle)),
+      queues(countQueues(adapter)) {
+  for (uint32_t index = 0; Queue &queue : queues)
+    vk.vkGetDeviceQueue(handle, adapter.familyIndex, index++, &queue.handle);
+}
+
+Result<VulkanDevice *> VulkanDevice::open(const Adapter &adapter,
+                                          const SluiceRuntime &core) {
+  SLUICE_TRY_ASSIGN(VkDevice handle, createDevice(adapter));
+  std::unique_ptr<VulkanDevice> device(new VulkanDevice(adapter, core, handle));
+  VkPipelineCacheCreateInfo cache{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO};
+  if (Status status = SLUICE_VK(*device, vkCreatePipelineCache, &cache, nullptr,
+                                &device->pipelineCache);
+      !status.ok()) {
+    device->vk.vkDestroyDevice(handle, nullptr);
+    return status;
+  }
+
+  while (!lastOpened.compare_exchange_weak(device->previous, device.get())) {
+  }
+  // Registered after the driver's own exit handlers, so it runs before them.
+  std::atexit(closeAll);
+  return device.release();
+}
+
+void VulkanDevice::closeAll() {
+  if (Process::isForkedChild())
+    return;
+  for (VulkanDevice *device = lastOpened.exchange(nullptr); device;
+       device = device->previous)
+    device->close();
+}
+
+/// The driver's libraries are about to destroy their static objects, so no
+/// thread may be in them and no work may be running.
+void VulkanDevice::close() {
+  bool wasHealthy = !hasFailed();
+  fail(failedPrecondition("the process is exiting"));
+  std::scoped_lock lock(streamsMutex, waiting);
+  for (VulkanStream *stream : streams)
+    stream->awaitDriverCalls();
+  if (wasHealthy)
+    vk.vkDeviceWaitIdle(handle);
+}
+
+Result<VulkanStream *> VulkanDevice::createStream(bool urgent) {
+  std::lock_guard lock(streamsMutex);
+  SLUICE_TRY(getStatus());
+  VkSemaphoreTypeCreateInfo type{
+      .sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+      .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+  VkSemaphoreCreateInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
+                             .pNext = &type};
+  VkSemaphore timeline = VK_NULL_HANDLE;
+  SLUICE_TRY(SLUICE_VK(*this, vkCreateSemaphore, &info, nullptr, &timeline));
+
+  size_t split = getFirstUrgent(queues.size());
+  size_t index = urgent && !hasOneQueue()
+                     ? split + streams.size() % (queues.size() - split)
+                     : streams.size() % split;
+  return streams.emplace_back(
+      new VulkanStream(*this, queues[index], timeline, urgent));
+}
+
+Status VulkanDevice::runPrivately(
+    const std::function<Status(VulkanStream &)> &enqueue) {
+  std::lock_guard lock(privateMutex);
+  if (!privateStream) {
+    SLUICE_TRY_ASSIGN(privateStream, createStream(/*urgent=*/false));
+  }
+  SLUICE_TRY(enqueue(*privateStream));
+  return privateStream->synchronize();
+}
+
+void VulkanDevice::fail(Status cause) {
+  if (cause.ok()) [[likely]]
+    return;
+  std::call_once(failOnce, [&] {
+    failure = std::move(cause);
+    failed.store(true, std::memory_order_release);
+  });
+}
+
+void VulkanDevice::report(SluiceTicket ticket, const Status &outcome) const {
+  if (outcome.ok() || !ticket.stream || core.shouldSkip(ticket))
+    return;
+  std::string message(outcome.message());
+  SluiceFault fault{.format = message.c_str()};
+  core.reportFault(ticket, &fault);
+}
+
+void VulkanDevice::submit(Queue &queue, const VkSubmitInfo &info) {
+  std::lock_guard lock(queue.mutex);
+  fail(check("vkQueueSubmit",
+             vk.vkQueueSubmit(queue.handle, 1, &info, VK_NULL_HANDLE)));
+}
+
+uint64_t VulkanDevice::read(VkSemaphore timeline) {
+  uint64_t value = 0;
+  if (!hasFailed())
+    fail(SLUICE_VK(*this, vkGetSemaphoreCounterValue, timeline, &value));
+  return hasFailed() ? 0 : value;
+}
+
+bool VulkanDevice::wait(VkSemaphore timeline, uint64_t value) {
+  // Another thread may be the only one that the driver tells of a loss.
+  constexpr uint64_t kSliceNanoseconds = 100'000'000;
+  VkSemaphoreWaitInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+                           .semaphoreCount = 1,
+                           .pSemaphores = &timeline,
+                           .pValues = &value};
+  std::shared_lock lock(waiting);
+  while (!hasFailed()) {
+    VkResult result = vk.vkWaitSemaphores(handle, &info, kSliceNanoseconds);
+    if (result == VK_SUCCESS)
+      return true;
+    fail(check("vkWaitSemaphores", result));
+  }
+  return false;
+}

@@ -1,0 +1,95 @@
+//===- VulkanDevice.h - An open device and its queues ---------------------===//
+
+#ifndef SLUICE_LIB_RUNTIME_BACKENDS_VULKAN_VULKANDEVICE_H
+#define SLUICE_LIB_RUNTIME_BACKENDS_VULKAN_VULKANDEVICE_H
+
+#include "Backends/Vulkan/Adapter.h"
+#include "Backends/Vulkan/Memory.h"
+#include "sluice-c/Backend.h"
+
+#include <atomic>
+#include <deque>
+#include <functional>
+#include <optional>
+#include <shared_mutex>
+
+namespace sluice::runtime::vulkan {
+
+class VulkanStream;
+
+struct Queue {
+  VkQueue handle = VK_NULL_HANDLE;
+  /// Held while using `handle`.
+  std::mutex mutex;
+};
+
+/// Lives as long as the process, and is safe to use from any thread.
+class VulkanDevice {
+public:
+  static Result<VulkanDevice *> open(const Adapter &adapter,
+                                     const SluiceRuntime &core);
+
+  Result<VulkanStream *> createStream(bool urgent);
+  /// Whether urgent streams have no queue of their own.
+  bool hasOneQueue() const { return queues.size() == 1; }
+
+  /// Submits to `queue`. If that fails, so does the device.
+  void submit(Queue &queue, const VkSubmitInfo &info);
+  /// The value of a timeline, or 0 if the device has failed.
+  uint64_t read(VkSemaphore timeline);
+  /// Blocks until `timeline` reaches `value` or the device fails, and returns
+  /// whether it did reach it.
+  bool wait(VkSemaphore timeline, uint64_t value);
+
+  /// A failed device stays failed, and its driver is called no more: work of
+  /// unknown state may be using any object, so all of them are left alive.
+  bool hasFailed() const { return failed.load(std::memory_order_acquire); }
+  Status getStatus() const { return hasFailed() ? failure : Status(); }
+  /// Does nothing if `cause` is success.
+  void fail(Status cause);
+  /// Fails the work with `ticket`, and not the device, unless `outcome` is
+  /// success.
+  void report(SluiceTicket ticket, const Status &outcome) const;
+
+  /// Has `enqueue` add to a stream that holds no work of the application, and
+  /// waits for that stream.
+  Status runPrivately(const std::function<Status(VulkanStream &)> &enqueue);
+
+  const Adapter adapter;
+  const VkPhysicalDeviceLimits &limits = adapter.properties.limits;
+  const SluiceRuntime &core;
+  const VkDevice handle; // NOLINT(misc-misplaced-const)
+  const VolkDeviceTable vk;
+  VkPipelineCache pipelineCache = VK_NULL_HANDLE;
+  Heap deviceHeap{*this, Heap::Kind::Device};
+  Heap hostHeap{*this, Heap::Kind::Host};
+
+private:
+  VulkanDevice(const Adapter &adapter, const SluiceRuntime &core,
+               VkDevice handle);
+  static void closeAll();
+  void close();
+
+  /// The second half are urgent.
+  std::deque<Queue> queues;
+
+  std::mutex streamsMutex;
+  std::vector<VulkanStream *> streams;
+
+  std::mutex privateMutex;
+  VulkanStream *privateStream = nullptr;
+
+  /// Shared by the threads that wait inside the driver.
+  std::shared_mutex waiting;
+
+  std::once_flag failOnce;
+  std::atomic<bool> failed = false;
+  Status failure;
+
+  /// The device opened before this one.
+  VulkanDevice *previous = nullptr;
+};
+
+} // namespace sluice::runtime::vulkan
+
+#endif // SLUICE_LIB_RUNTIME_BACKENDS_VULKAN_VULKANDEVICE_H

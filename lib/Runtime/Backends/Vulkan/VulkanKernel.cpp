@@ -1,0 +1,133 @@
+//===- VulkanKernel.cpp - A loaded kernel and its pipelines ---------------===//
+
+#include "Backends/Vulkan/VulkanKernel.h"
+
+using namespace sluice;
+using namespace sluice::runtime;
+using namespace sluice::runtime::vulkan;
+
+VulkanKernel::VulkanKernel(VulkanDevice &device,
+                           const SluiceDeviceInterface &interface,
+                           Shader shader)
+    : interface(interface), wordCount(kHeaderWords + interface.bufferCount +
+                                      2 * interface.scalarCount),
+      device(device), shader(std::move(shader)) {}
+
+VulkanKernel::~VulkanKernel() {
+  if (device.hasFailed())
+    return;
+  for (auto [block, pipeline] : pipelines)
+    device.vk.vkDestroyPipeline(device.handle, pipeline, nullptr);
+  device.vk.vkDestroyPipelineLayout(device.handle, layout, nullptr);
+  device.vk.vkDestroyDescriptorSetLayout(device.handle, setLayout, nullptr);
+}
+
+Result<std::unique_ptr<VulkanKernel>>
+VulkanKernel::load(VulkanDevice &device, const SluiceKernel &kernel) {
+  SLUICE_TRY(device.getStatus());
+  if (!kernel.deviceInterface)
+    return invalidArgument("it has no device interface");
+  SLUICE_TRY_ASSIGN(Shader shader, Shader::prepare(kernel.code, kernel.codeSize,
+                                                   device.adapter));
+  std::unique_ptr<VulkanKernel> loaded(
+      new VulkanKernel(device, *kernel.deviceInterface, std::move(shader)));
+  SLUICE_TRY(loaded->checkLimits());
+  SLUICE_TRY(loaded->createLayout());
+  return loaded;
+}
+
+Status VulkanKernel::checkLimits() const {
+  const VkPhysicalDeviceLimits &limits = device.limits;
+  if (countBindings() > limits.maxPerStageDescriptorStorageBuffers)
+    return unsupported("it binds ", countBindings(),
+                       " storage buffers, but the device allows ",
+                       limits.maxPerStageDescriptorStorageBuffers);
+  if (interface.workgroupBytes > limits.maxComputeSharedMemorySize)
+    return unsupported("it uses ", interface.workgroupBytes,
+                       " bytes of workgroup memory, but the device has ",
+                       limits.maxComputeSharedMemorySize);
+  for (size_t index = 0; index < interface.bufferCount; ++index)
+    if (interface.buffers[index].elementSize <= 0)
+      return invalidArgument("its buffer ", index, " has no element size");
+  return {};
+}
+
+Status VulkanKernel::createLayout() {
+  std::vector<VkDescriptorSetLayoutBinding> bindings(countBindings());
+  for (uint32_t index = 0; index < bindings.size(); ++index)
+    bindings[index] = {.binding = index,
+                       .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+                       .descriptorCount = 1,
+                       .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT};
+  VkDescriptorSetLayoutCreateInfo set{
+      .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+      .bindingCount = static_cast<uint32_t>(bindings.size()),
+      .pBindings = bindings.data()};
+  if (!bindings.empty() && pushesDescriptors())
+    set.flags = VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR;
+  SLUICE_TRY(SLUICE_VK(device, vkCreateDescriptorSetLayout, &set, nullptr,
+                       &setLayout));
+
+  VkPushConstantRange range{VK_SHADER_STAGE_COMPUTE_BIT, 0, getPushBytes()};
+  VkPipelineLayoutCreateInfo info{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+      .setLayoutCount = 1,
+      .pSetLayouts = &setLayout,
+      .pushConstantRangeCount = 1,
+      .pPushConstantRanges = &range};
+  return SLUICE_VK(device, vkCreatePipelineLayout, &info, nullptr, &layout);
+}
+
+static Result<BlockSize> checkBlock(const int64_t (&block)[3],
+                                    const VkPhysicalDeviceLimits &limits) {
+  auto [x, y, z] = block;
+  auto describe = [&] {
+    return concat("its block of ", block[0], 'x', block[1], 'x', block[2],
+                  " threads");
+  };
+  if (x < 1 || y < 1 || z < 1)
+    return invalidArgument(describe(), " is empty");
+  auto [maxX, maxY, maxZ] = limits.maxComputeWorkGroupSize;
+  if (x > maxX || y > maxY || z > maxZ ||
+      x * y * z > limits.maxComputeWorkGroupInvocations)
+    return unsupported(describe(), " is too large: the device allows ", maxX,
+                       'x', maxY, 'x', maxZ, ", and ",
+                       limits.maxComputeWorkGroupInvocations, " in all");
+  return BlockSize{static_cast<uint32_t>(x), static_cast<uint32_t>(y),
+                   static_cast<uint32_t>(z)};
+}
+
+Result<VkPipeline> VulkanKernel::getPipeline(const int64_t (&block)[3]) {
+  SLUICE_TRY_ASSIGN(BlockSize size, checkBlock(block, device.limits));
+  std::lock_guard lock(mutex);
+  if (auto known = pipelines.find(size); known != pipelines.end()) [[likely]]
+    return known->second;
+  SLUICE_TRY_ASSIGN(VkPipeline pipeline, compile(size));
+  return pipelines[size] = pipeline;
+}
+
+Result<VkPipeline> VulkanKernel::compile(BlockSize block) {
+  SLUICE_TRY(device.getStatus());
+  std::vector<uint32_t> code = shader.specialize(block);
+  VkShaderModuleCreateInfo source{
+      .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+      .codeSize = 4 * code.size(),
+      .pCode = code.data()};
+  VkShaderModule module = VK_NULL_HANDLE;
+  SLUICE_TRY(
+      SLUICE_VK(device, vkCreateShaderModule, &source, nullptr, &module));
+
+  VkComputePipelineCreateInfo info{
+      .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+      .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                .module = module,
+                .pName = "main"},
+      .layout = layout};
+  VkPipeline pipeline = VK_NULL_HANDLE;
+  Status status = SLUICE_VK(device, vkCreateComputePipelines,
+                            device.pipelineCache, 1, &info, nullptr, &pipeline);
+  device.vk.vkDestroyShaderModule(device.handle, module, nullptr);
+  SLUICE_TRY(status);
+  return pipeline;
+}
