@@ -43,3 +43,11 @@ foreach(threads 1 5)
   set_tests_properties(cpu-with-${threads}-threads PROPERTIES
     ENVIRONMENT SLUICE_NUM_THREADS=${threads})
 endforeach()
+
+if(SLUICE_BUILD_COMPILER)
+  add_sluice_unittest(SluiceJITTests JIT/ExecutableTest.cpp
+    LINK_LIBS SluiceJIT GTest::gmock_main)
+  # Testing.h throws, and MLIR's users inherit -fno-exceptions.
+  set_source_files_properties(JIT/ExecutableTest.cpp PROPERTIES
+    COMPILE_OPTIONS -fexceptions)
+endif()
