@@ -7,3 +7,16 @@ add_executable(sluice-bench-runtime
 )
 target_link_libraries(sluice-bench-runtime PRIVATE
   SluiceRuntime benchmark::benchmark_main ${CMAKE_DL_LIBS})
+
+if(NOT TARGET SluiceAllocationCounter)
+  set(unit ${PROJECT_SOURCE_DIR}/test/Unit)
+  add_library(SluiceAllocationCounter OBJECT ${unit}/AllocationCounter.cpp)
+  target_include_directories(SluiceAllocationCounter PUBLIC ${unit})
+endif()
+
+if(SLUICE_BUILD_COMPILER AND TARGET mlir_async_runtime)
+  add_sluice_tool(sluice-bench-launch-chain LaunchChain.cpp
+    LINK_LIBS SluiceAllocationCounter SluiceJIT benchmark::benchmark_main)
+  set_source_files_properties(LaunchChain.cpp PROPERTIES COMPILE_DEFINITIONS
+    SLUICE_ASYNC_RUNTIME="$<TARGET_FILE:mlir_async_runtime>")
+endif()

@@ -1,0 +1,125 @@
+"""Times one-op f32 kernels beside PyTorch eager, on the same inputs and threads.
+
+The two take turns for several rounds, and each figure is the median of the rounds' medians.
+PyTorch's is the better of a fresh output and `out=`. Sluice allocates its output in every call.
+"""
+
+import argparse
+import ctypes
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+SHAPE = (2048, 1024)
+PROGRAM = Path(__file__).with_name("one-op.mlir")
+
+
+@dataclass(frozen=True)
+class Workload:
+    entry: str
+    arity: int
+    eager: Callable[..., torch.Tensor]
+    # Given float64 inputs.
+    reference: Callable[..., NDArray[np.float64]]
+    absolute_error: float = 0
+
+
+WORKLOADS = [
+    Workload("add", 2, torch.add, np.add),
+    Workload("exp", 1, torch.exp, np.exp),
+    Workload("row_sum", 1, partial(torch.sum, dim=1), partial(np.sum, axis=1), 1e-4),
+]
+
+
+def keep_freed_memory() -> None:
+    """Stops glibc from unmapping PyTorch's outputs, which would fault every page in each call."""
+    m_trim_threshold, m_mmap_threshold = -1, -3
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(m_trim_threshold, 1 << 30)
+    mallopt(m_mmap_threshold, 32 << 20)
+
+
+def time_eager(call: Callable[[], object], runs: int) -> float:
+    call()
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter_ns()
+        call()
+        times.append(time.perf_counter_ns() - start)
+    return statistics.median(times)
+
+
+def time_sluice(command: list[str], threads: int) -> float:
+    environment = os.environ | {"SLUICE_NUM_THREADS": str(threads)}
+    run = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True)
+    return float(json.loads(run.stdout)["median_ns"])
+
+
+def compare(workload: Workload, options: argparse.Namespace, folder: Path) -> None:
+    generator = np.random.default_rng(0)
+    inputs = [generator.standard_normal(SHAPE, np.float32) for _ in range(workload.arity)]
+    command = [options.sluice_run, str(PROGRAM), "--device=cpu", f"--entry={workload.entry}"]
+    for i, array in enumerate(inputs):
+        np.save(folder / f"in{i}.npy", array)
+        command.append(f"--input={folder}/in{i}.npy")
+    command += [f"--output={folder}/out.npy", f"--benchmark={options.runs}"]
+    # Cloned, so that they are aligned as PyTorch likes.
+    eager = partial(workload.eager, *(torch.from_numpy(array).clone() for array in inputs))
+    out = eager()
+
+    rounds = [
+        (
+            time_sluice(command, options.threads),
+            time_eager(eager, options.runs),
+            time_eager(partial(eager, out=out), options.runs),
+        )
+        for _ in range(options.rounds)
+    ]
+
+    expected = workload.reference(*(array.astype(np.float64) for array in inputs))
+    for result in (np.load(folder / "out.npy"), out.numpy()):
+        np.testing.assert_allclose(result, expected, rtol=1e-6, atol=workload.absolute_error)
+
+    ours, fresh, reused = (statistics.median(times) / 1000 for times in zip(*rounds, strict=True))
+    ratio = ours / min(fresh, reused)
+    ratios = [first / min(others) for first, *others in rounds]
+    print(
+        f"{workload.entry:8}{ours:10.1f}{fresh:10.1f}{reused:10.1f}{ratio:8.2f}"
+        f"  {min(ratios):.2f}-{max(ratios):.2f}  no slower: {'met' if ratio <= 1 else 'not met'}",
+        flush=True,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sluice_run", help="the path of sluice-run")
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--rounds", type=int, default=11)
+    parser.add_argument("--runs", type=int, default=300, help="timed calls in each round")
+    options = parser.parse_args()
+
+    keep_freed_memory()
+    torch.set_num_threads(options.threads)
+    print(
+        f"{SHAPE[0]}x{SHAPE[1]} f32 in microseconds, {options.threads} threads, "
+        f"PyTorch {torch.__version__} ({torch.backends.cpu.get_cpu_capability()})"
+    )
+    print(f"{'':8}{'Sluice':>10}{'PyTorch':>10}{'out=':>10}{'ratio':>8}  by round")
+    with tempfile.TemporaryDirectory() as folder, torch.inference_mode():
+        for workload in WORKLOADS:
+            compare(workload, options, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Usage: bench/run.sh
+#
+# Builds without assertions, and measures each speed target beside its baseline.
+# Run it on an idle machine. PyTorch, with its CUDA libraries about 6 GB, is
+# installed on the first run, unless SLUICE_BENCH_PYTHON names a Python that has
+# PyTorch and NumPy.
+set -euo pipefail
+# shellcheck source=utils/setup.sh
+source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/../utils/setup.sh"
+
+need_compiler
+need_packages libbenchmark-dev='<benchmark/benchmark.h>'
+python=${SLUICE_BENCH_PYTHON-}
+[[ $python ]] || need_python "$root/bench/requirements.txt"
+configure release
+build build-release sluice-run sluice-bench-launch-chain sluice-bench-runtime
+bin=$root/build-release/bin
+
+echo "A chain of dependent tiny launches, beside async.execute"
+"$bin/sluice-bench-launch-chain"
+echo
+echo "The latency of a high-priority kernel, beside a default-priority one"
+"$bin/sluice-bench-runtime" --benchmark_filter=priorityLatency 2>&1 |
+  grep -E '^(priorityLatency|error)'
+echo
+echo "One-op kernels, beside PyTorch eager"
+"$python" "$root/bench/one_op.py" "$bin/sluice-run"
