@@ -52,7 +52,8 @@ need_packages() {
   # One unreachable source fails the update, though the others may suffice.
   "${apt[@]}" update >&2 </dev/null || say "continuing with the lists at hand"
   "${apt[@]}" install --no-install-recommends "${missing[@]}" >&2 </dev/null ||
-    die "could not install ${missing[*]}"
+    die "could not install ${missing[*]}. LLVM 22 comes from the" \
+      "bookworm-security suite, which apt's sources must list."
 }
 
 need_compiler() {
