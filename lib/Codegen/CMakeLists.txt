@@ -1,5 +1,4 @@
 add_sluice_mlir_library(SluiceCodegen
-  CPU/Accumulator.cpp
   CPU/ExpandCPUMath.cpp
   CPU/GenerateCPUKernels.cpp
   CPU/MathLibrary.cpp
@@ -8,8 +7,17 @@ add_sluice_mlir_library(SluiceCodegen
   CPU/TileEmitter.cpp
   CPU/VectorBody.cpp
   CPU/VectorMemory.cpp
+  Combiner.cpp
+  GPU/Contraction.cpp
+  GPU/FlattenKernels.cpp
+  GPU/GenerateGPUKernels.cpp
+  GPU/Pointwise.cpp
+  GPU/Reduction.cpp
+  GPU/Schedule.cpp
+  GPU/ThreadEmitter.cpp
   Index.cpp
   KernelModule.cpp
+  Kernels.cpp
   LinearForm.cpp
   LoopNest.cpp
   Math/ErrorFunction.cpp
@@ -37,6 +45,7 @@ add_sluice_mlir_library(SluiceCodegen
   Transforms/PlaceOnStream.cpp
   Transforms/SplitDispatches.cpp
   Utils.cpp
+  Window.cpp
   LINK_LIBS SluiceDialect
 )
 target_include_directories(SluiceCodegen PRIVATE .)

@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
@@ -88,6 +89,25 @@ Index min(const Index &lhs, const Index &rhs) {
 Index max(const Index &lhs, const Index &rhs) {
   return Index::apply<arith::MaxSIOp>(
       lhs, rhs, [](int64_t a, int64_t b) { return std::max(a, b); });
+}
+
+SmallVector<Value>
+emitLoop(ImplicitLocOpBuilder &builder, const Index &begin, const Index &end,
+         int64_t step, const SmallVector<Value> &carried,
+         function_ref<SmallVector<Value>(Index, SmallVector<Value>)> body) {
+  std::optional<int64_t> first = begin.getStatic();
+  std::optional<int64_t> last = end.getStatic();
+  if (first && last && *last - *first <= step)
+    return *last > *first ? body(begin, carried) : carried;
+  Value lower = begin.materialize(builder);
+  Value upper = end.materialize(builder);
+  return scf::ForOp::create(
+             builder, lower, upper, Index(step).materialize(builder), carried,
+             [&](OpBuilder &, Location, Value variable, ValueRange arguments) {
+               scf::YieldOp::create(builder,
+                                    body({builder, variable}, arguments));
+             })
+      .getResults();
 }
 
 } // namespace sluice

@@ -26,6 +26,9 @@ public:
   }
   /// Whether this is known to be `other` at compile time.
   bool is(int64_t other) const { return getStatic() == other; }
+  bool isMultipleOf(int64_t divisor) const {
+    return !value && constant % divisor == 0;
+  }
   /// Whether the two are known to be equal at compile time.
   bool isSame(const Index &other) const {
     return value == other.value && constant == other.constant;
@@ -59,6 +62,14 @@ inline Index ceilDiv(const Index &lhs, const Index &rhs) {
 inline Index roundUp(const Index &size, const Index &multiple) {
   return ceilDiv(size, multiple) * multiple;
 }
+
+/// Emits a loop that carries values, or just its body if that runs once.
+llvm::SmallVector<mlir::Value> emitLoop(
+    mlir::ImplicitLocOpBuilder &builder, const Index &begin, const Index &end,
+    int64_t step, const llvm::SmallVector<mlir::Value> &carried,
+    llvm::function_ref<
+        llvm::SmallVector<mlir::Value>(Index, llvm::SmallVector<mlir::Value>)>
+        body);
 
 } // namespace sluice
 

@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -98,4 +99,30 @@ void KernelModule::outline(DispatchOp dispatch, Value blocks, int32_t threads,
                    ValueRange{blocks, one, one}, ValueRange{width, one, one},
                    work, arguments);
   dispatch.erase();
+}
+
+void KernelModule::launch(ImplicitLocOpBuilder &builder, Value stream,
+                          const Index &blocks, int32_t threads,
+                          const Index &work, function_ref<void()> emitBody) {
+  Value blocksValue = blocks.materialize(builder);
+  Value workValue = work.materialize(builder);
+  auto dispatch = DispatchOp::create(builder, stream);
+  {
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPointToStart(dispatch.getBody());
+    emitBody();
+  }
+  outline(dispatch, blocksValue, threads, workValue);
+}
+
+void KernelModule::outlineSerial(DispatchOp dispatch) {
+  // The work of a loop is unknown.
+  int64_t numOps = 0;
+  bool loops = containsOp(dispatch, [&](Operation *op) {
+    ++numOps;
+    return isa<LoopLikeOpInterface, BranchOpInterface>(op);
+  });
+  ImplicitLocOpBuilder builder(dispatch.getLoc(), dispatch);
+  Value work = loops ? nullptr : Index(numOps).materialize(builder);
+  outline(dispatch, Index(1).materialize(builder), /*threads=*/1, work);
 }

@@ -3,6 +3,7 @@
 #ifndef SLUICE_LIB_CODEGEN_KERNELMODULE_H
 #define SLUICE_LIB_CODEGEN_KERNELMODULE_H
 
+#include "Index.h"
 #include "sluice/Dialect/SluiceOps.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -16,13 +17,19 @@ class KernelModule {
 public:
   explicit KernelModule(mlir::ModuleOp program) : program(program) {}
 
-  /// Replaces `dispatch` with a launch of its region as a kernel, in `blocks`
-  /// blocks of `threads` threads along x. `work` may be null. A kernel that
-  /// equals an earlier one is not added again.
-  void outline(DispatchOp dispatch, mlir::Value blocks, int32_t threads,
-               mlir::Value work);
+  /// Launches `blocks` blocks of `threads` threads along x, of the kernel that
+  /// `emitBody` makes with `builder`. It may use any value that the host has.
+  /// A kernel that equals an earlier one is not added again.
+  void launch(mlir::ImplicitLocOpBuilder &builder, mlir::Value stream,
+              const Index &blocks, int32_t threads, const Index &work,
+              llvm::function_ref<void()> emitBody);
+
+  /// Replaces `dispatch` with a launch of its region on one thread.
+  void outlineSerial(DispatchOp dispatch);
 
 private:
+  void outline(DispatchOp dispatch, mlir::Value blocks, int32_t threads,
+               mlir::Value work);
   mlir::gpu::GPUFuncOp insertOrReuse(mlir::gpu::GPUFuncOp kernel);
 
   mlir::ModuleOp program;

@@ -157,6 +157,7 @@ static Access buildAccess(ImplicitLocOpBuilder &builder, LinalgOp op,
   SmallVector<OpFoldResult> strides = view.getConstifiedMixedStrides();
 
   Access access;
+  access.view = operand->get();
   access.buffer = view.getBaseBuffer();
   access.offset = Index(builder, view.getConstifiedMixedOffset());
   access.strides.resize(sources.size());
@@ -176,37 +177,6 @@ static Access buildAccess(ImplicitLocOpBuilder &builder, LinalgOp op,
     }
   }
   return access;
-}
-
-/// Recognises `output`'s update as a Combiner, and drops its ops from `body`.
-static std::optional<Combiner>
-extractCombiner(const Output &output, SmallVectorImpl<Operation *> &body) {
-  Type type = output.element.getType();
-  Operation *op = output.yielded.getDefiningOp();
-  if (!op || !op->hasOneUse() || !output.element.hasOneUse() ||
-      *output.element.user_begin() != op || !type.isIntOrFloat())
-    return std::nullopt;
-  std::optional<TypedAttr> identity = arith::getNeutralElement(op);
-  if (!identity)
-    return std::nullopt;
-
-  Value term = op->getOperand(op->getOperand(0) == output.element ? 1 : 0);
-  Combiner combiner{op->getName(), term, nullptr, *identity};
-  llvm::erase(body, op);
-  if (!isa<arith::AddFOp, arith::MulFOp>(op))
-    return combiner;
-
-  if (type.getIntOrFloatBitWidth() < 32)
-    type = Float32Type::get(type.getContext());
-  // Only negative zero leaves every sum unchanged.
-  combiner.identity = FloatAttr::get(type, isa<arith::AddFOp>(op) ? -0.0 : 1.0);
-  auto product = term.getDefiningOp<arith::MulFOp>();
-  if (isa<arith::AddFOp>(op) && product && term.hasOneUse()) {
-    combiner.term = product.getLhs();
-    combiner.factor = product.getRhs();
-    llvm::erase(body, product);
-  }
-  return combiner;
 }
 
 //===----------------------------------------------------------------------===//
@@ -242,7 +212,8 @@ LoopNest LoopNest::get(ImplicitLocOpBuilder &builder, LinalgOp op) {
         reductions.any() &&
         countLoopsUsed(op.getMatchingIndexingMap(operand), reductions) == 0;
     if (output.accumulates)
-      output.combiner = extractCombiner(output, nest.body);
+      output.combiner =
+          Combiner::extract(output.element, output.yielded, nest.body);
   }
   return nest;
 }
@@ -253,6 +224,13 @@ SmallVector<unsigned> LoopNest::getLoops(bool reduction) const {
     if (loop.isReduction == reduction)
       found.push_back(number);
   return found;
+}
+
+std::optional<unsigned> LoopNest::findLoop(linalg::IndexOp index) const {
+  for (auto [number, loop] : llvm::enumerate(loops))
+    if (loop.indexDimension == index.getDim())
+      return number;
+  return std::nullopt;
 }
 
 Index LoopNest::getNumPoints(bool reduction) const {

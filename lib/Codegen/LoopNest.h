@@ -10,6 +10,7 @@
 #ifndef SLUICE_LIB_CODEGEN_LOOPNEST_H
 #define SLUICE_LIB_CODEGEN_LOOPNEST_H
 
+#include "Combiner.h"
 #include "Index.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -39,7 +40,8 @@ struct Stride {
 /// An operand. Its element at a point is `offset + sum(strides[i] * point[i])`
 /// elements into `buffer`.
 struct Access {
-  /// The memref of rank 0 that the operand is a view of.
+  /// The operand, and the memref of rank 0 that it is a view of.
+  mlir::Value view;
   mlir::Value buffer;
   Index offset;
   llvm::SmallVector<Stride> strides;
@@ -47,19 +49,6 @@ struct Access {
   mlir::Value element;
 
   bool dependsOn(unsigned loop) const { return !strides[loop].elements.is(0); }
-};
-
-/// An update `accumulator = op(accumulator, term)` with `op` associative and
-/// commutative, which may therefore run in any order. Floating-point addition
-/// and multiplication count, as they do throughout linalg.
-struct Combiner {
-  mlir::OperationName op;
-  mlir::Value term;
-  /// If set, the term is `term * factor` and need not be rounded.
-  mlir::Value factor;
-  /// The neutral element. Its type is the one to accumulate in: f32 for sums
-  /// and products of narrower floats, and otherwise the element's.
-  mlir::TypedAttr identity;
 };
 
 struct Output : Access {
@@ -101,6 +90,9 @@ struct LoopNest {
                       mlir::linalg::LinalgOp op);
 
   llvm::SmallVector<unsigned> getLoops(bool reduction) const;
+  /// The loop that `index` names, unless that has one iteration and is left
+  /// out.
+  std::optional<unsigned> findLoop(mlir::linalg::IndexOp index) const;
   /// The product of the extents of the reduction or of the parallel loops.
   Index getNumPoints(bool reduction) const;
   /// Roughly how many scalar operations one point takes.

@@ -38,11 +38,17 @@ static ReductionChunks cutIntoChunks(const LoopNest &nest, int64_t chunkWork) {
           nest.getNumPoints(/*reduction=*/false).getStatic().value_or(0)};
 }
 
-std::optional<SplitReduction>
-sluice::splitReduction(ImplicitLocOpBuilder &builder, const LoopNest &nest,
-                       Value stream, int64_t chunkWork) {
-  if (!isWorthSplitting(nest, chunkWork))
-    return std::nullopt;
+namespace {
+struct SplitReduction {
+  LoopNest partial;
+  LoopNest combine;
+  SmallVector<Value> buffers;
+};
+} // namespace
+
+static SplitReduction splitReduction(ImplicitLocOpBuilder &builder,
+                                     const LoopNest &nest, Value stream,
+                                     int64_t chunkWork) {
   ReductionChunks chunks = cutIntoChunks(nest, chunkWork);
 
   SplitReduction split{nest, nest, {}};
@@ -72,6 +78,7 @@ sluice::splitReduction(ImplicitLocOpBuilder &builder, const LoopNest &nest,
     split.buffers.push_back(buffer);
     partial.buffer = memref::ExtractStridedMetadataOp::create(builder, buffer)
                          .getBaseBuffer();
+    partial.view = buffer;
     partial.offset = 0;
     partial.strides = strides;
 
@@ -81,4 +88,29 @@ sluice::splitReduction(ImplicitLocOpBuilder &builder, const LoopNest &nest,
     result.combiner->factor = nullptr;
   }
   return split;
+}
+
+bool sluice::fillsDispatch(linalg::LinalgOp op) {
+  return isa<DispatchOp>(op->getParentOp()) &&
+         llvm::hasSingleElement(op->getBlock()->without_terminator());
+}
+
+void sluice::replaceWithNests(
+    linalg::LinalgOp op, int64_t chunkWork,
+    function_ref<void(ImplicitLocOpBuilder &, const LoopNest &, Value)>
+        launch) {
+  auto dispatch = cast<DispatchOp>(op->getParentOp());
+  ImplicitLocOpBuilder builder(op.getLoc(), dispatch);
+  Value stream = dispatch.getStream();
+  LoopNest nest = LoopNest::get(builder, op);
+  if (isWorthSplitting(nest, chunkWork)) {
+    SplitReduction split = splitReduction(builder, nest, stream, chunkWork);
+    launch(builder, split.partial, stream);
+    launch(builder, split.combine, stream);
+    for (Value buffer : split.buffers)
+      DeallocOp::create(builder, stream, buffer);
+  } else {
+    launch(builder, nest, stream);
+  }
+  dispatch.erase();
 }

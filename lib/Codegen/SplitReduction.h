@@ -7,23 +7,20 @@
 
 namespace sluice {
 
-/// A reduction in two steps that meet in temporary buffers.
-struct SplitReduction {
-  /// Reduces each chunk to partial results.
-  LoopNest partial;
-  /// Combines those into the original outputs.
-  LoopNest combine;
-  /// The temporaries, which the caller releases after `combine`.
-  llvm::SmallVector<mlir::Value> buffers;
-};
+/// Whether `op` is all that a dispatch holds.
+bool fillsDispatch(mlir::linalg::LinalgOp op);
 
-/// Splits `nest` if it reduces many points into too few results to share
-/// between cores, allocating on `stream`. A chunk has about `chunkWork` work.
-/// The chunks depend on the shape alone, so the result does not depend on the
-/// number of threads.
-std::optional<SplitReduction>
-splitReduction(mlir::ImplicitLocOpBuilder &builder, const LoopNest &nest,
-               mlir::Value stream, int64_t chunkWork);
+/// Replaces the dispatch that `op` fills with whatever `launch` emits for its
+/// nest and stream.
+///
+/// A reduction of many points into few results would leave most of a device
+/// idle. It becomes two nests, which meet in temporary buffers: one reduces
+/// chunks of about `chunkWork` work, and one combines them. The chunks depend
+/// on the shape alone, so results do not depend on the number of threads.
+void replaceWithNests(mlir::linalg::LinalgOp op, int64_t chunkWork,
+                      llvm::function_ref<void(mlir::ImplicitLocOpBuilder &,
+                                              const LoopNest &, mlir::Value)>
+                          launch);
 
 } // namespace sluice
 

@@ -117,6 +117,11 @@ def CheckAccessesPass : Pass<"sluice-internal-check-accesses"> {
     host code and in kernels. The one signed division that overflows is made to
     wrap instead of trapping.
   }];
+  let options = [
+    Option<"kernelsRunOn", "kernels-run-on", "bool", "false",
+           "Kernels cannot stop at a failed assertion, so have them use index 0 "
+           "in place of one that is out of bounds">
+  ];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",
     "::mlir::vector::VectorDialect", "::sluice::SluiceDialect"
@@ -152,6 +157,47 @@ def GenerateCPUKernelsPass
     "::mlir::gpu::GPUDialect", "::mlir::math::MathDialect",
     "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
     "::mlir::vector::VectorDialect", "::sluice::SluiceDialect"
+  ];
+}
+
+def GenerateGPUKernelsPass
+    : Pass<"sluice-internal-generate-gpu-kernels", "::mlir::ModuleOp"> {
+  let summary = "Compile dispatches to kernels for a GPU";
+  let description = [{
+    Replaces each `sluice.dispatch` with a `sluice.launch` of a `gpu.func`, the
+    same for every kind of GPU. Neighbouring threads access neighbouring memory,
+    as vectors where that is provably aligned. Reductions combine through
+    shuffles and workgroup memory. Contractions hold a tile of results in
+    registers, and stage their inputs in workgroup memory. A dispatch that is
+    not one linalg op runs on one thread. Assumes that linalg ops are normalized.
+  }];
+  let options = [
+    Option<"threads", "threads", "int32_t", "128", "The threads of a block">,
+    Option<"subgroupSize", "subgroup-size", "int32_t", "1",
+           "The threads that can shuffle among themselves">,
+    Option<"software", "software", "bool", "false",
+           "Tune for a driver that runs on the CPU">
+  ];
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
+    "::mlir::gpu::GPUDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect",
+    "::sluice::SluiceDialect"
+  ];
+}
+
+def FlattenKernelsPass
+    : Pass<"sluice-internal-flatten-kernels", "::mlir::ModuleOp"> {
+  let summary = "Make kernels take runs of elements and scalars";
+  let description = [{
+    Replaces each memref argument of a kernel with the run of elements that
+    holds it, plus those of its sizes and strides that are needed. Every access
+    gets one index, counted from the start of the run, and views disappear.
+    Attributions become allocas, and grid and block sizes become arguments.
+  }];
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
+    "::mlir::index::IndexDialect", "::mlir::memref::MemRefDialect"
   ];
 }
 

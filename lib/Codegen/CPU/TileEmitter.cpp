@@ -1,11 +1,11 @@
 //===- TileEmitter.cpp - The code of one tile -----------------------------===//
 
 #include "CPU/TileEmitter.h"
-#include "CPU/Accumulator.h"
+#include "CPU/VectorBody.h"
 #include "Utils.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 #include <numeric>
 
@@ -113,21 +113,11 @@ private:
 Carried TileEmitter::emitFor(Index begin, Index end, int64_t step,
                              Index &variable, const Carried &carried,
                              function_ref<Carried(Carried)> body) {
-  std::optional<int64_t> first = begin.getStatic();
-  std::optional<int64_t> last = end.getStatic();
-  if (first && last && *last - *first <= step) {
-    variable = begin;
-    return *last > *first ? body(carried) : carried;
-  }
-  Value lower = begin.materialize(builder);
-  Value upper = end.materialize(builder);
-  return scf::ForOp::create(
-             builder, lower, upper, Index(step).materialize(builder), carried,
-             [&](OpBuilder &, Location, Value value, ValueRange arguments) {
-               variable = Index(builder, value);
-               scf::YieldOp::create(builder, body(arguments));
-             })
-      .getResults();
+  return emitLoop(builder, begin, end, step, carried,
+                  [&](Index value, Carried inner) {
+                    variable = value;
+                    return body(std::move(inner));
+                  });
 }
 
 /// Nests `loops`, each advancing by one point.
@@ -351,6 +341,23 @@ void TileEmitter::storeAccumulators(const Shape &shape,
   }
 }
 
+/// Combines the lanes of `vector`, whose length is a power of two.
+static Value combineLanes(ImplicitLocOpBuilder &builder,
+                          const Combiner &combiner, Value vector) {
+  auto take = [&](int64_t begin, int64_t end) -> Value {
+    return vector::ShuffleOp::create(builder, vector, vector,
+                                     llvm::to_vector(llvm::seq(begin, end)));
+  };
+  int64_t lanes = cast<VectorType>(vector.getType()).getNumElements();
+  for (; lanes > 2; lanes /= 2) {
+    Value low = take(0, lanes / 2);
+    vector = combiner.combine(builder, low, take(lanes / 2, lanes));
+  }
+  Value first = vector::ExtractOp::create(builder, vector, 0);
+  return combiner.combine(builder, first,
+                          vector::ExtractOp::create(builder, vector, 1));
+}
+
 /// Combines all lanes of all vectors into each output's one element.
 void TileEmitter::storeCombinedLanes(const Carried &accumulators) {
   for (auto [first, number] : llvm::enumerate(accumulated)) {
@@ -360,14 +367,14 @@ void TileEmitter::storeCombinedLanes(const Carried &accumulators) {
     Value value = accumulators[first];
     for (size_t slot = first + accumulated.size(); slot < accumulators.size();
          slot += accumulated.size())
-      value = combine(builder, combiner, value, accumulators[slot]);
+      value = combiner.combine(builder, value, accumulators[slot]);
     value = combineLanes(builder, combiner, value);
 
     Pointer element = locate(outputs[number]);
     if (!nest.chunks)
-      value = combine(
-          builder, combiner,
-          convertFloat(builder, element.load({}, {}), value.getType()), value);
+      value = combiner.combine(
+          builder, convertFloat(builder, element.load({}, {}), value.getType()),
+          value);
     element.store(convertFloat(builder, value, output.element.getType()), {},
                   {});
   }
@@ -421,9 +428,12 @@ Carried TileEmitter::emitPoints(const Shape &shape, Carried accumulators) {
                    output.strides[vectorLoop]);
         continue;
       }
-      Value next = access.combiner ? accumulate(builder, *access.combiner,
-                                                *accumulator, body)
-                                   : body.lookupVector(access.yielded);
+      Value next =
+          access.combiner
+              ? access.combiner->accumulate(
+                    builder, *accumulator,
+                    [&](Value original) { return body.lookup(original); })
+              : body.lookupVector(access.yielded);
       if (reducesLanes && shape.lanes.mask)
         next = arith::SelectOp::create(builder, shape.lanes.mask, next,
                                        *accumulator);
@@ -440,21 +450,14 @@ void TileEmitter::emitBody(VectorBody &body, int64_t row, int64_t vector) {
       body.emit(op);
       continue;
     }
-    unsigned loop =
-        llvm::find_if(nest.loops,
-                      [&](const Loop &candidate) {
-                        return candidate.indexDimension == index.getDim();
-                      }) -
-        nest.loops.begin();
-    if (loop == vectorLoop) {
-      body.bindRamp(index, position[loop] + vector * schedule.lanes);
-      continue;
-    }
-    // A loop of one iteration is not in the nest.
-    Index value = loop == nest.loops.size() ? 0 : position[loop];
-    if (loop == schedule.rowLoop)
-      value = value + row;
-    body.bind(index, value.materialize(builder));
+    std::optional<unsigned> loop = nest.findLoop(index);
+    if (!loop)
+      body.bind(index, Index(0).materialize(builder));
+    else if (loop == vectorLoop)
+      body.bindRamp(index, position[*loop] + vector * schedule.lanes);
+    else
+      body.bind(index, (position[*loop] + (loop == schedule.rowLoop ? row : 0))
+                           .materialize(builder));
   }
 }
 

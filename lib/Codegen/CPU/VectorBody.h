@@ -20,8 +20,6 @@ public:
   /// Whether `emit` can take `op` when there is more than one lane.
   static bool canVectorize(mlir::Operation *op);
 
-  const Lanes &getLanes() const { return lanes; }
-
   /// Gives a value of the body its scalar or vector.
   void bind(mlir::Value original, mlir::Value value) {
     values.map(original, value);

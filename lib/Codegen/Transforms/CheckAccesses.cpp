@@ -20,7 +20,8 @@ using namespace mlir;
 using namespace sluice;
 using arith::CmpIPredicate;
 
-static void checkIndices(Operation *op, Value buffer, ValueRange indices) {
+static void checkIndices(Operation *op, Value buffer,
+                         MutableOperandRange indices, bool runsOn) {
   ImplicitLocOpBuilder builder(op->getLoc(), op);
   // Sizes are read outside a linalg body, which then holds only scalars.
   ImplicitLocOpBuilder outside = builder;
@@ -28,16 +29,21 @@ static void checkIndices(Operation *op, Value buffer, ValueRange indices) {
       parent && !parent->isAncestor(buffer.getParentBlock()->getParentOp()))
     outside.setInsertionPoint(parent);
 
-  for (auto [dimension, index] : llvm::enumerate(indices)) {
+  for (auto [dimension, operand] : llvm::enumerate(indices)) {
+    Value index = operand.get();
     Value size = Index::dim(outside, buffer, dimension).materialize(outside);
     Value inside =
         builder.createOrFold<arith::CmpIOp>(CmpIPredicate::ult, index, size);
-    if (!matchPattern(inside, m_One()))
-      AssertOp::create(builder, inside,
-                       ("index {0} is out of bounds in dimension " +
-                        Twine(dimension) + ", whose size is {1}")
-                           .str(),
-                       ValueRange{index, size});
+    if (matchPattern(inside, m_One()))
+      continue;
+    AssertOp::create(builder, inside,
+                     ("index {0} is out of bounds in dimension " +
+                      Twine(dimension) + ", whose size is {1}")
+                         .str(),
+                     ValueRange{index, size});
+    if (runsOn)
+      operand.set(arith::SelectOp::create(builder, inside, index,
+                                          Index(0).materialize(outside)));
   }
 }
 
@@ -116,6 +122,7 @@ static void checkPower(math::IPowIOp op) {
 namespace {
 struct CheckAccessesPass
     : sluice::impl::CheckAccessesPassBase<CheckAccessesPass> {
+  using Base::Base;
   void runOnOperation() override;
 };
 } // namespace
@@ -125,7 +132,8 @@ void CheckAccessesPass::runOnOperation() {
     TypeSwitch<Operation *>(op)
         .Case<memref::LoadOp, memref::StoreOp, memref::AtomicRMWOp,
               memref::GenericAtomicRMWOp>([&](auto access) {
-          checkIndices(op, access.getMemref(), access.getIndices());
+          checkIndices(op, access.getMemref(), access.getIndicesMutable(),
+                       kernelsRunOn && isInKernel(op));
         })
         .Case<arith::DivSIOp, arith::RemSIOp, arith::CeilDivSIOp,
               arith::FloorDivSIOp, index::DivSOp, index::RemSOp,

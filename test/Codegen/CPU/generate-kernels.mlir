@@ -44,7 +44,7 @@ func.func @ragged(%s: !sluice.stream, %a: memref<?xf64>) {
 // CHECK:          gpu.func
 // CHECK:          llvm.alloca
 // CHECK:          %{{.*}}:24 = scf.for
-// CHECK-COUNT-24: llvm.intr.fmuladd
+// CHECK-COUNT-24: arith.addf {{.*}} fastmath<contract> : vector<{{.*}}>
 // CHECK-NEXT:     scf.yield
 // CHECK:          func @matmul
 // AVX2:           %{{.*}}:12 = scf.for

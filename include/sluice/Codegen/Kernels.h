@@ -1,0 +1,19 @@
+//===- Kernels.h - Finding kernels and their launches ---------------------===//
+
+#ifndef SLUICE_CODEGEN_KERNELS_H
+#define SLUICE_CODEGEN_KERNELS_H
+
+#include "sluice/Dialect/SluiceOps.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "llvm/ADT/MapVector.h"
+
+namespace sluice {
+
+/// Each kernel of `module`, in the order written, with its launches.
+llvm::MapVector<mlir::gpu::GPUFuncOp, llvm::SmallVector<LaunchOp>>
+collectKernels(mlir::ModuleOp module);
+
+} // namespace sluice
+
+#endif // SLUICE_CODEGEN_KERNELS_H

@@ -1,0 +1,65 @@
+//===- Combiner.cpp - Reductions that may run in any order ----------------===//
+
+#include "Combiner.h"
+#include "Utils.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace sluice;
+
+std::optional<Combiner> Combiner::extract(Value accumulator, Value yielded,
+                                          SmallVectorImpl<Operation *> &body) {
+  Type type = accumulator.getType();
+  Operation *op = yielded.getDefiningOp();
+  if (!op || !op->hasOneUse() || !accumulator.hasOneUse() ||
+      *accumulator.user_begin() != op || !type.isIntOrFloat())
+    return std::nullopt;
+  std::optional<TypedAttr> identity = arith::getNeutralElement(op);
+  if (!identity)
+    return std::nullopt;
+
+  Value term = op->getOperand(op->getOperand(0) == accumulator ? 1 : 0);
+  Combiner combiner{op->getName(), term, nullptr, *identity};
+  llvm::erase(body, op);
+  if (!isa<arith::AddFOp, arith::MulFOp>(op))
+    return combiner;
+
+  if (type.getIntOrFloatBitWidth() < 32)
+    type = Float32Type::get(type.getContext());
+  // Only negative zero leaves every sum unchanged.
+  combiner.identity = FloatAttr::get(type, isa<arith::AddFOp>(op) ? -0.0 : 1.0);
+  auto product = term.getDefiningOp<arith::MulFOp>();
+  if (isa<arith::AddFOp>(op) && product && term.hasOneUse()) {
+    combiner.term = product.getLhs();
+    combiner.factor = product.getRhs();
+    llvm::erase(body, product);
+  }
+  return combiner;
+}
+
+Value Combiner::combine(ImplicitLocOpBuilder &builder, Value lhs,
+                        Value rhs) const {
+  // The original op's flags are dropped: what it promised about overflow and
+  // infinities does not hold for another order, nor for the identity.
+  OperationState state(builder.getLoc(), op, {lhs, rhs}, lhs.getType());
+  return static_cast<OpBuilder &>(builder).create(state)->getResult(0);
+}
+
+Value Combiner::accumulate(ImplicitLocOpBuilder &builder, Value accumulator,
+                           function_ref<Value(Value)> lookup) const {
+  auto widen = [&](Value original) {
+    Value value = convertFloat(builder, lookup(original), identity.getType());
+    if (value.getType() == accumulator.getType())
+      return value;
+    return builder.createOrFold<vector::BroadcastOp>(accumulator.getType(),
+                                                     value);
+  };
+  Value lhs = widen(term);
+  if (!factor)
+    return combine(builder, accumulator, lhs);
+  auto flags = arith::FastMathFlags::contract;
+  Value product = arith::MulFOp::create(builder, lhs, widen(factor), flags);
+  return arith::AddFOp::create(builder, product, accumulator, flags);
+}

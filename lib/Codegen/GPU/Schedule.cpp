@@ -1,0 +1,196 @@
+//===- Schedule.cpp - How a loop nest maps onto a GPU ---------------------===//
+
+#include "GPU/Schedule.h"
+
+using namespace mlir;
+using namespace sluice;
+using namespace sluice::gpugen;
+
+/// What a dynamic extent is taken to be.
+static constexpr int64_t kAssumedExtent = 1024;
+/// Elements that one access moves. Four of f32 are the widest that GPUs have.
+static constexpr int64_t kVectorWidth = 4;
+/// With fewer results than this, one thread for each leaves a device idle.
+static constexpr int64_t kFewResults = 4096;
+static constexpr int64_t kFewSoftwareResults = 16;
+/// The edge of a contraction's tile, and the depth that it stages.
+static constexpr int64_t kTileEdge = 64;
+static constexpr int64_t kStagedDepth = 16;
+/// Bodies with more ops than this are not repeated for a register tile.
+static constexpr size_t kMaxRepeatedOps = 6;
+
+static int64_t estimateExtent(const LoopNest &nest, unsigned loop) {
+  return nest.loops[loop].extent.getStatic().value_or(kAssumedExtent);
+}
+
+bool gpugen::isVectorAligned(const Access &access, unsigned loop, int64_t width,
+                             const Processor &processor) {
+  Type element = access.element.getType();
+  if (!processor.hasAlignedBuffers || !element.isIntOrFloat() ||
+      element.isInteger(1) || element.getIntOrFloatBitWidth() * width > 128 ||
+      !access.strides[loop].elements.is(1) ||
+      !access.offset.isMultipleOf(width))
+    return false;
+  return llvm::all_of(llvm::seq(access.strides.size()), [&](unsigned other) {
+    return other == loop || access.strides[other].elements.isMultipleOf(width);
+  });
+}
+
+/// The operands that are read or written at every point.
+static SmallVector<const Access *> getStreamed(const LoopNest &nest) {
+  SmallVector<const Access *> streamed;
+  for (const Access &input : nest.inputs)
+    streamed.push_back(&input);
+  for (const Output &output : nest.outputs)
+    if (!output.accumulates)
+      streamed.push_back(&output);
+  return streamed;
+}
+
+/// How well neighbouring threads' accesses combine if they differ in `loop`.
+static int64_t rateCoalescing(const LoopNest &nest, unsigned loop) {
+  int64_t rating = 0;
+  auto rate = [&](const Access &access, int64_t weight) {
+    if (access.dependsOn(loop))
+      rating += access.strides[loop].isLikelyUnit() ? weight : -weight;
+  };
+  for (const Access &input : nest.inputs)
+    rate(input, 2);
+  for (const Output &output : nest.outputs)
+    rate(output, output.accumulates ? 1 : 3);
+  return rating;
+}
+
+static unsigned findBestCoalesced(const LoopNest &nest, bool reduction) {
+  // Of equals, the innermost wins.
+  return *llvm::max_element(nest.getLoops(reduction),
+                            [&](unsigned a, unsigned b) {
+                              return std::pair(rateCoalescing(nest, a), a) <
+                                     std::pair(rateCoalescing(nest, b), b);
+                            });
+}
+
+/// The neighbouring points of `loop` that a thread should take. Without vector
+/// accesses, more than one would spoil coalescing.
+static int64_t chooseColumns(const LoopNest &nest, unsigned loop,
+                             const Processor &processor) {
+  int64_t width = kVectorWidth;
+  while (width > 1 && !processor.isSoftware &&
+         llvm::any_of(getStreamed(nest), [&](const Access *access) {
+           return access->strides[loop].isLikelyUnit() &&
+                  !isVectorAligned(*access, loop, width, processor);
+         }))
+    width /= 2;
+  return estimateExtent(nest, loop) >= 4 * width ? width : 1;
+}
+
+static bool planContraction(const LoopNest &nest, const Processor &processor,
+                            Schedule &schedule) {
+  if (nest.outputs.size() != 1 || !nest.outputs.front().combiner ||
+      nest.chunks || nest.body.size() > kMaxRepeatedOps)
+    return false;
+
+  // Rows and columns are loops along which some other input is reused.
+  const Output &output = nest.outputs.front();
+  auto findShared = [&](unsigned loop, unsigned other) {
+    return llvm::any_of(nest.inputs, [&](const Access &input) {
+      return input.dependsOn(loop) && !input.dependsOn(other);
+    });
+  };
+  std::optional<std::tuple<bool, int64_t, unsigned, unsigned>> best;
+  for (unsigned column : nest.getLoops(/*reduction=*/false)) {
+    for (unsigned row : nest.getLoops(/*reduction=*/false)) {
+      int64_t edge =
+          std::min(estimateExtent(nest, row), estimateExtent(nest, column));
+      std::tuple candidate(output.strides[column].isLikelyUnit(), edge, column,
+                           row);
+      if (edge >= 8 && findShared(column, row) && findShared(row, column) &&
+          (!best || *best < candidate))
+        best = candidate;
+    }
+  }
+  if (!best)
+    return false;
+
+  schedule.kind = Schedule::Kind::Contraction;
+  std::tie(std::ignore, std::ignore, schedule.columnLoop, schedule.rowLoop) =
+      *best;
+  schedule.columns = processor.isSoftware ? 8 : kVectorWidth;
+  schedule.columnThreads = kTileEdge / schedule.columns;
+  schedule.rowThreads = processor.threads / schedule.columnThreads;
+  schedule.rows = std::max<int64_t>(kTileEdge / schedule.rowThreads, 1);
+  // Two staged inputs of 64 bits fill the 16 KiB that every device has.
+  if (!processor.isSoftware && nest.getLoops(/*reduction=*/true).size() == 1 &&
+      nest.inputs.size() == 2)
+    schedule.stagedDepth = kStagedDepth;
+  return true;
+}
+
+static bool planReduction(const LoopNest &nest, const Processor &processor,
+                          Schedule &schedule) {
+  if (nest.getLoops(/*reduction=*/true).empty() || !nest.isReassociable())
+    return false;
+  unsigned loop = findBestCoalesced(nest, /*reduction=*/true);
+  int64_t extent = estimateExtent(nest, loop);
+  int64_t results = 1;
+  for (unsigned parallel : nest.getLoops(/*reduction=*/false))
+    results = std::min(results * estimateExtent(nest, parallel), kFewResults);
+  if (nest.chunks) {
+    results *= nest.chunks->count.getStatic().value_or(kAssumedExtent);
+    if (loop == nest.chunks->loop)
+      extent = nest.chunks->length.getStatic().value_or(kAssumedExtent);
+  }
+
+  bool isIdle =
+      results < (processor.isSoftware ? kFewSoftwareResults : kFewResults);
+  bool coalescesBetter =
+      !processor.isSoftware &&
+      rateCoalescing(nest, loop) >
+          rateCoalescing(nest, findBestCoalesced(nest, /*reduction=*/false));
+  if (extent < 32 || !(isIdle || coalescesBetter))
+    return false;
+
+  schedule.kind = Schedule::Kind::Reduction;
+  schedule.columnLoop = loop;
+  // Only a lone reduction loop is cut into chunks of whole vectors.
+  if (!nest.chunks || nest.getLoops(/*reduction=*/true).size() == 1)
+    schedule.columns = chooseColumns(nest, loop, processor);
+  // A few steps for each thread outweigh the cost of combining, unless threads
+  // are there to spare.
+  int64_t steps = isIdle ? 1 : 4;
+  schedule.columnThreads = std::clamp<int64_t>(
+      llvm::bit_floor<uint64_t>(extent / (schedule.columns * steps)), 2,
+      processor.threads);
+  return true;
+}
+
+int64_t Schedule::getPieceSize(unsigned loop) const {
+  if (kind == Kind::Pointwise)
+    return loop == columnLoop ? columns : 1;
+  if (kind == Kind::Contraction && loop == columnLoop)
+    return columns * columnThreads;
+  return kind == Kind::Contraction && loop == rowLoop ? rows * rowThreads : 1;
+}
+
+Schedule Schedule::get(const LoopNest &nest, const Processor &processor) {
+  Schedule schedule;
+  if (!planContraction(nest, processor, schedule) &&
+      !planReduction(nest, processor, schedule)) {
+    schedule.columnLoop = findBestCoalesced(nest, /*reduction=*/false);
+    // A reduction is work enough for a thread.
+    if (nest.getLoops(/*reduction=*/true).empty())
+      schedule.columns = chooseColumns(nest, schedule.columnLoop, processor);
+  }
+
+  schedule.numPieces = nest.chunks ? nest.chunks->count : 1;
+  for (auto [number, loop] : llvm::enumerate(nest.loops)) {
+    schedule.pieceCounts.push_back(
+        loop.isReduction ? 1
+                         : ceilDiv(loop.extent, schedule.getPieceSize(number)));
+    schedule.numPieces = schedule.numPieces * schedule.pieceCounts.back();
+  }
+  schedule.numBlocks =
+      ceilDiv(schedule.numPieces, processor.threads / (schedule.columnThreads *
+                                                       schedule.rowThreads));
+  return schedule;
+}

@@ -1,0 +1,97 @@
+//===- ThreadEmitter.h - What every GPU kernel is made of -----------------===//
+
+#ifndef SLUICE_LIB_CODEGEN_GPU_THREADEMITTER_H
+#define SLUICE_LIB_CODEGEN_GPU_THREADEMITTER_H
+
+#include "GPU/Schedule.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+namespace sluice::gpugen {
+
+/// A value for each loop of a nest.
+using Point = llvm::SmallVector<Index>;
+using Values = llvm::SmallVector<mlir::Value>;
+
+/// Emits the pieces that the three kinds of kernel share: finding a thread's
+/// place, moving elements, and running the body.
+class ThreadEmitter {
+public:
+  /// Emits the host code that the kernel's operands need. Call everything else
+  /// with the builder inside the kernel.
+  ThreadEmitter(mlir::ImplicitLocOpBuilder &builder, const LoopNest &nest,
+                const Schedule &schedule, const Processor &processor);
+
+  Index getThread() const;
+  Index getBlock() const;
+  /// The first point of piece number `piece`. Reduction loops start where the
+  /// piece's chunk does, and `reductionEnds` is set to where they end.
+  Point locatePiece(Index piece);
+
+  mlir::Value isLess(const Index &lhs, const Index &rhs) const;
+  /// A null `condition` is true.
+  void emitIf(mlir::Value condition, llvm::function_ref<void()> then) const;
+  /// Nests `loops`, which are reductions, from where they are in `point`.
+  Values emitReductions(llvm::ArrayRef<unsigned> loops, Point point,
+                        const Values &carried,
+                        llvm::function_ref<Values(Point, Values)> body) const;
+  /// Memory that the threads of a block share.
+  mlir::Value allocateShared(mlir::Type element, int64_t count) const;
+
+  /// The elements of `access` at `width` neighbouring points of `loop`.
+  Values load(const Access &access, const Point &point, unsigned loop = 0,
+              int64_t width = 1) const;
+  void store(const Access &access, const Point &point,
+             llvm::ArrayRef<mlir::Value> values, unsigned loop = 0) const;
+
+  /// One accumulator for each output that has one. With `fromIdentity`, those
+  /// of combiners leave out the output's present value.
+  Values startAccumulators(const Point &point, bool fromIdentity) const;
+  /// Stores accumulators that `startAccumulators` began with the same flag.
+  void finishAccumulators(const Point &point,
+                          llvm::ArrayRef<mlir::Value> accumulators,
+                          bool fromIdentity) const;
+
+  /// Runs the body at `point`, given the elements of the inputs. Updates the
+  /// accumulators, and returns the new elements of the other outputs.
+  Values evaluate(const Point &point, llvm::ArrayRef<mlir::Value> inputs,
+                  llvm::MutableArrayRef<mlir::Value> accumulators) const;
+  /// Loads, evaluates and stores `width` neighbouring points of the column
+  /// loop, which all update the same accumulators.
+  Values emitPoints(const Point &point, int64_t width,
+                    Values accumulators) const;
+
+  mlir::ImplicitLocOpBuilder &builder;
+  const LoopNest &nest;
+  const Schedule &schedule;
+  const Processor &processor;
+  Point reductionEnds;
+
+private:
+  /// The memref of rank 1 that the kernel takes for a view, and how far into
+  /// the view's buffer it starts.
+  struct Buffer {
+    mlir::Value elements;
+    Index start;
+  };
+  mlir::Value getPosition(const Access &access, const Point &point) const;
+
+  llvm::DenseMap<mlir::Value, Buffer> buffers;
+  /// For each operand, where in its Buffer the nest's first point is.
+  llvm::DenseMap<const Access *, Index> origins;
+  Index chunkOffset;
+};
+
+/// `point`, moved `steps` along `loop`.
+inline Point advance(Point point, unsigned loop, const Index &steps) {
+  point[loop] = point[loop] + steps;
+  return point;
+}
+
+void emitPointwise(ThreadEmitter &emitter);
+void emitReduction(ThreadEmitter &emitter);
+void emitContraction(ThreadEmitter &emitter);
+
+} // namespace sluice::gpugen
+
+#endif // SLUICE_LIB_CODEGEN_GPU_THREADEMITTER_H
