@@ -9,6 +9,7 @@ add_sluice_mlir_library(SluiceCodegen
   CPU/VectorMemory.cpp
   Combiner.cpp
   GPU/Contraction.cpp
+  GPU/ExpandShaderOps.cpp
   GPU/FlattenKernels.cpp
   GPU/GenerateGPUKernels.cpp
   GPU/Pointwise.cpp

@@ -34,3 +34,20 @@ void sluice::buildCPUKernelPipeline(OpPassManager &pm, StringRef architecture) {
   pm.addPass(createExpandCPUMathPass({architecture.str()}));
   pm.addPass(createCSEPass());
 }
+
+void sluice::buildGPUKernelPipeline(
+    OpPassManager &pm, const GenerateGPUKernelsPassOptions &options,
+    function_ref<void(OpPassManager &)> addKernelPasses) {
+  pm.addPass(createNormalizeLinalgPass());
+  pm.addPass(createLowerAffinePass());
+  pm.addPass(createCheckAccessesPass({.kernelsRunOn = true}));
+  pm.addPass(createSplitDispatchesPass());
+  pm.addPass(createGenerateGPUKernelsPass(options));
+  pm.addPass(createGenerateCPUKernelsPass());
+  pm.addPass(createFlattenKernelsPass());
+  OpPassManager &kernels = pm.nest<gpu::GPUModuleOp>();
+  kernels.addPass(createLowerAffinePass());
+  addKernelPasses(kernels);
+  pm.addPass(createExpandCPUMathPass());
+  pm.addPass(createCSEPass());
+}

@@ -1,5 +1,6 @@
 //===- Failure.cpp - The ways out of a function that fails ----------------===//
 
+#include "KernelDescription.h"
 #include "Lowering.h"
 #include "sluice/Dialect/SluiceOps.h"
 #include "sluice/Runtime/ABI.h"
@@ -67,14 +68,9 @@ private:
   Block *emitReport(AssertOp op) {
     Emitter emit(state, op);
     Block *report = emit.createBlock(getExit());
-    std::string place = formatLocation(op.getLoc());
-    StringRef message =
-        op.getMessage().empty() ? "assertion failed" : op.getMessage();
-
     Value fault = inKernel ? context : emit.scratch(sizeof(SluiceFault));
-    emit.store(
-        emit.string((place + (place.empty() ? "" : ": ") + message).str()),
-        fault, offsetof(SluiceFault, format));
+    emit.store(emit.string(getFaultFormat(op)), fault,
+               offsetof(SluiceFault, format));
     for (size_t i = 0; i < SLUICE_FAULT_MAX_VALUES; ++i)
       emit.store(i < op.getValues().size() ? emit.lowered(op.getValues()[i])
                                            : emit.i64(0),

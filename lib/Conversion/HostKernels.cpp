@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "KernelDescription.h"
 #include "Lowering.h"
 #include "Packing.h"
 #include "sluice-c/Kernel.h"
@@ -48,36 +49,14 @@ static Value getSize(LaunchOp launch, unsigned i) {
   return i < BlockSize ? launch.getGrid()[i] : launch.getBlock()[i - BlockSize];
 }
 
-/// Holds `launch` to a size that its kernel declares.
-static LogicalResult requireSize(LaunchOp launch, unsigned i, int64_t known) {
-  Value size = getSize(launch, i);
-  std::optional<int64_t> constant = getConstantIntValue(size);
-  if (constant == known)
-    return success();
-  std::string message = llvm::formatv(
-      "the kernel's known_{0}_size along {1} is {2}, but the launch has ",
-      i < BlockSize ? "grid" : "block", "xyz"[i % 3], known);
-  if (constant)
-    return emitError(launch.getLoc(), message) << *constant;
-  ImplicitLocOpBuilder builder(launch.getLoc(), launch);
-  Value same =
-      arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, size,
-                            arith::ConstantIndexOp::create(builder, known));
-  AssertOp::create(builder, same, message + "{0}", size);
-  return success();
-}
-
 /// Makes `launches` pass the sizes that are not fixed as further arguments.
-static FailureOr<FixedSizes> passSizes(gpu::GPUFuncOp kernel,
-                                       ArrayRef<LaunchOp> launches) {
+static FixedSizes passSizes(gpu::GPUFuncOp kernel,
+                            ArrayRef<LaunchOp> launches) {
   FixedSizes fixed;
   for (unsigned i = 0; i < kSizeCount; ++i) {
     if (auto known = i < BlockSize ? kernel.getKnownGridSize()
                                    : kernel.getKnownBlockSize()) {
       fixed[i] = (*known)[i % 3];
-      for (LaunchOp launch : launches)
-        if (failed(requireSize(launch, i, *fixed[i])))
-          return failure();
       continue;
     }
     auto constants = llvm::map_to_vector(launches, [&](LaunchOp launch) {
@@ -222,29 +201,6 @@ emitTileFunction(Emitter emit, gpu::GPUFuncOp kernel, const FixedSizes &fixed) {
   return function;
 }
 
-/// Emits the SluiceKernel that describes `code`.
-static LLVM::GlobalOp emitDescription(Emitter emit, const Twine &symbol,
-                                      StringRef name, int32_t index,
-                                      LLVM::LLVMFuncOp code) {
-  static_assert(sizeof(SluiceKernel) == 40, "the fields below are all it has");
-  Type pointer = emit.getPointerType();
-  auto type = LLVM::LLVMStructType::getLiteral(
-      emit.getContext(), {emit.getI32Type(), emit.getI32Type(), pointer,
-                          pointer, emit.getI64Type(), pointer});
-  auto global = LLVM::GlobalOp::create(emit, type, /*isConstant=*/true,
-                                       LLVM::Linkage::Internal, symbol.str(),
-                                       Attribute());
-  emit.createBlock(&global.getInitializerRegion());
-  std::array fields = {
-      emit.i32(SLUICE_KERNEL_FORMAT_HOST), emit.i32(index), emit.string(name),
-      emit.addressOf(code.getName()),      emit.i64(0),     emit.null()};
-  Value value = LLVM::PoisonOp::create(emit, type);
-  for (auto [i, field] : llvm::enumerate(fields))
-    value = LLVM::InsertValueOp::create(emit, value, field, i);
-  LLVM::ReturnOp::create(emit, value);
-  return global;
-}
-
 //===----------------------------------------------------------------------===//
 // One thread
 //===----------------------------------------------------------------------===//
@@ -319,16 +275,17 @@ LogicalResult lowering::emitHostKernels(ModuleState &state) {
         ArrayRef<LaunchOp> launches = launchesOf[SymbolRefAttr::get(
             module.getNameAttr(),
             FlatSymbolRefAttr::get(module.getContext(), name))];
-        FailureOr<FixedSizes> fixed = passSizes(kernel, launches);
-        if (failed(fixed))
+        if (failed(requireKnownSizes(kernel, launches)))
           return failure();
+        FixedSizes fixed = passSizes(kernel, launches);
         Emitter emit(state, kernel);
         FailureOr<LLVM::LLVMFuncOp> code =
-            emitTileFunction(emit, kernel, *fixed);
+            emitTileFunction(emit, kernel, fixed);
         if (failed(code))
           return failure();
-        LLVM::GlobalOp description = emitDescription(
-            emit, "kernel." + kernel.getName(), name, kernelCount++, *code);
+        LLVM::GlobalOp description = emitKernelDescription(
+            emit, "kernel." + kernel.getName(),
+            {SLUICE_KERNEL_FORMAT_HOST, kernelCount++, name, code->getName()});
         for (LaunchOp launch : launches)
           launch.setKernelAttr(FlatSymbolRefAttr::get(description));
       }

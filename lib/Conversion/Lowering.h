@@ -25,7 +25,7 @@ struct TargetDescription {
   /// Replaces each `gpu.module` with a SluiceKernel constant for each kernel,
   /// and makes each launch name that constant instead. It may append to a
   /// launch's arguments, and leave functions to be lowered with the host's.
-  mlir::LogicalResult (*emitKernels)(ModuleState &state);
+  std::function<mlir::LogicalResult(ModuleState &)> emitKernels;
 };
 
 /// Lowers a module without tensors or dispatches to the LLVM dialect. After a

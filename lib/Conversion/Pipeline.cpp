@@ -35,11 +35,14 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
 } // namespace
 
 void sluice::buildSluicePipeline(OpPassManager &passes, const Target &target) {
-  if (target.deviceType != "cpu")
+  if (target.deviceType != "cpu" && target.deviceType != "vulkan")
     return passes.addPass(std::make_unique<RefuseTarget>(
         "target '" + target.str() + "' is not supported by this build"));
   buildFrontendPipeline(passes);
   passes.addPass(createLegalizePrioritiesPass({.target = target.str()}));
+  if (target.deviceType == "vulkan")
+    return passes.addPass(
+        createConvertSluiceToVulkanPass({.architecture = target.architecture}));
   passes.addPass(
       createConvertSluiceToCPUPass({.architecture = target.architecture}));
 }

@@ -15,8 +15,6 @@ using namespace mlir;
 using namespace sluice;
 using namespace sluice::lowering;
 
-constexpr TargetDescription kCPU = {"cpu", emitHostKernels};
-
 namespace {
 struct ConvertSluiceToCPU
     : sluice::impl::ConvertSluiceToCPUPassBase<ConvertSluiceToCPU> {
@@ -36,7 +34,7 @@ struct ConvertSluiceToCPU
   void runOnOperation() override {
     OpPassManager kernelPipeline = getKernelPipeline();
     if (failed(runPipeline(kernelPipeline, getOperation())) ||
-        failed(lowerToLLVM(getOperation(), kCPU)))
+        failed(lowerToLLVM(getOperation(), {"cpu", emitHostKernels})))
       signalPassFailure();
   }
 };

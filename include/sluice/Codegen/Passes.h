@@ -3,6 +3,7 @@
 #ifndef SLUICE_CODEGEN_PASSES_H
 #define SLUICE_CODEGEN_PASSES_H
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Pass/Pass.h"
 
 namespace sluice {
@@ -22,6 +23,13 @@ void buildFrontendPipeline(mlir::OpPassManager &pm);
 /// `architecture` is the host.
 void buildCPUKernelPipeline(mlir::OpPassManager &pm,
                             llvm::StringRef architecture);
+
+/// Replaces dispatches with flattened GPU kernels and their launches, and
+/// linalg in host functions with the host's code. `addKernelPasses` gets the
+/// passes on each `gpu.module`, and must leave no math that needs a library.
+void buildGPUKernelPipeline(
+    mlir::OpPassManager &pm, const GenerateGPUKernelsPassOptions &options,
+    llvm::function_ref<void(mlir::OpPassManager &)> addKernelPasses);
 
 } // namespace sluice
 

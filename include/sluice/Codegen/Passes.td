@@ -201,6 +201,21 @@ def FlattenKernelsPass
   ];
 }
 
+def ExpandShaderOpsPass
+    : Pass<"sluice-internal-expand-shader-ops", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Lower the ops that a Vulkan shader lacks";
+  let description = [{
+    Expands math functions into arithmetic, computes bf16 in f32 and booleans in
+    i32, and loads and stores vectors by the element. Assumes that kernels are
+    flattened.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
+    "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
+    "::mlir::vector::VectorDialect"
+  ];
+}
+
 def ExpandCPUMathPass : Pass<"sluice-internal-expand-cpu-math", "::mlir::ModuleOp"> {
   let summary = "Lower arithmetic that a CPU has no instruction for";
   let description = [{

@@ -32,4 +32,26 @@ def ConvertSluiceToCPUPass : Pass<"convert-sluice-to-cpu", "::mlir::ModuleOp"> {
   ];
 }
 
+def ConvertSluiceToVulkanPass
+    : Pass<"convert-sluice-to-vulkan", "::mlir::ModuleOp"> {
+  let summary = "Lower to SPIR-V kernels and calls of the Vulkan backend";
+  let description = [{
+    As `convert-sluice-to-cpu`, but each kernel becomes a SPIR-V module that
+    declares just the capabilities that it uses. Its indices have 32 bits unless
+    it has 64-bit integers anyway. A kernel that fails an assertion runs to its
+    end, and then fails its stream. Hand-written kernels must keep to `scf`
+    control flow, and may not use atomics or allocate.
+
+    | Architecture | Kernels are for |
+    | --- | --- |
+    | none | any device: they keep within the limits that Vulkan guarantees |
+    | `subgroupN` | a device whose subgroups have N threads and can shuffle |
+    | `software` | a driver that runs on the CPU, such as lavapipe |
+  }];
+  let options = [
+    Option<"architecture", "architecture", "std::string", [{""}],
+           "What to tune kernels for">
+  ];
+}
+
 #endif // SLUICE_CONVERSION_PASSES_TD

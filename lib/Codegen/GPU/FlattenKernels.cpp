@@ -184,7 +184,7 @@ LogicalResult Flattener::flattenAccess(Operation *op, OpOperand &buffer,
 /// Passes the launch's sizes as arguments. A backend may cut a large grid into
 /// several, so the device's own idea of them will not do.
 void Flattener::passDimensions() {
-  DenseMap<std::pair<bool, unsigned>, Value> sizes;
+  std::array<std::array<Value, 3>, 2> sizes;
   for (Operation *op : collectOps<Operation *>(kernel)) {
     auto grid = dyn_cast<gpu::GridDimOp>(op);
     auto block = dyn_cast<gpu::BlockDimOp>(op);
@@ -192,7 +192,7 @@ void Flattener::passDimensions() {
       continue;
     auto axis = static_cast<unsigned>(grid ? grid.getDimension()
                                            : block.getDimension());
-    Value &size = sizes[{!grid, axis}];
+    Value &size = sizes[grid ? 0 : 1][axis];
     if (!size)
       size = addArgument(
           builder.getIndexType(), [&](ImplicitLocOpBuilder &, LaunchOp launch) {

@@ -22,13 +22,15 @@ struct InlineCallsPass : sluice::impl::InlineCallsPassBase<InlineCallsPass> {
   void runOnOperation() override;
 
 private:
-  LogicalResult inlineInto(func::FuncOp function, SymbolTable &symbols,
+  LogicalResult inlineInto(FunctionOpInterface function,
+                           SymbolTableCollection &symbols,
                            const DenseSet<Operation *> &recursive);
 };
 } // namespace
 
 LogicalResult
-InlineCallsPass::inlineInto(func::FuncOp function, SymbolTable &symbols,
+InlineCallsPass::inlineInto(FunctionOpInterface function,
+                            SymbolTableCollection &symbols,
                             const DenseSet<Operation *> &recursive) {
   InlinerInterface interface(&getContext());
   InlinerConfig config;
@@ -39,7 +41,8 @@ InlineCallsPass::inlineInto(func::FuncOp function, SymbolTable &symbols,
     bool required = isInKernel(call);
     if (!required && !inlinesAll)
       continue;
-    auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
+    auto callee = symbols.lookupNearestSymbolFrom<func::FuncOp>(
+        call, call.getCalleeAttr());
 
     // The calls that the callee makes come with it, and need a look in turn.
     auto clone = [&](OpBuilder &builder, Region *source, Block *before,
@@ -50,13 +53,13 @@ InlineCallsPass::inlineInto(func::FuncOp function, SymbolTable &symbols,
         calls.push_back(cast<func::CallOp>(mapping.lookup(inner)));
     };
     bool fits = callee.getBody().hasOneBlock() ||
-                call->getParentOp() == function.getOperation();
+                (call->getParentOp() == function.getOperation());
     if (fits && !recursive.contains(callee) &&
         succeeded(
             inlineCall(interface, clone, call, callee, &callee.getBody()))) {
       call.erase();
       ++numInlined;
-    } else if (required) {
+    } else if (required && !call->getParentOfType<gpu::GPUModuleOp>()) {
       return emitError(call.getLoc())
              << "cannot call '" << callee.getName()
              << "' in a kernel: it must be one block that may be inlined, is "
@@ -74,8 +77,8 @@ void InlineCallsPass::runOnOperation() {
       if (nodes.hasCycle() && !node->isExternal())
         recursive.insert(node->getCallableRegion()->getParentOp());
 
-  SymbolTable symbols(getOperation());
-  for (auto function : getOperation().getOps<func::FuncOp>())
+  SymbolTableCollection symbols;
+  for (auto function : collectOps<FunctionOpInterface>(getOperation()))
     if (failed(inlineInto(function, symbols, recursive)))
       return signalPassFailure();
 }

@@ -1,0 +1,282 @@
+//===- ShaderInterface.cpp - A shader's memory and arguments --------------===//
+
+#include "SPIRV/Shader.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace sluice;
+using namespace sluice::lowering;
+using spirv::StorageClass;
+
+/// The words before those of the buffers; see SLUICE_KERNEL_FORMAT_SPIRV.
+static constexpr unsigned kTokenWord = 3;
+static constexpr unsigned kHeaderWords = 4;
+
+namespace {
+/// An array that the shader can address.
+struct Array {
+  Value variable;
+  /// Whether the array is the one member of a structure, as a binding's is.
+  bool isWrapped;
+  /// Added to every index. May be null.
+  Value start = nullptr;
+};
+
+class InterfaceBinder {
+public:
+  InterfaceBinder(const DeviceKernel &kernel, spirv::FuncOp main)
+      : kernel(kernel), main(main), builder(ImplicitLocOpBuilder::atBlockBegin(
+                                        main.getLoc(), &main.front())),
+        i32(builder.getI32Type()) {}
+
+  void run();
+
+private:
+  Value constant(int64_t value) {
+    return arith::ConstantIntOp::create(builder, value, 32);
+  }
+  spirv::GlobalVariableOp declare(Type type, StorageClass storage);
+  Array declareBlock(Type array, StorageClass storage, bool isWritten);
+  Array declareBinding(Type element, bool isWritten);
+  Array declareLocal(MemRefType type);
+  Value address(const Array &array, Value index);
+  Value loadWord(const Array &words, unsigned number);
+
+  void bindScalars(const Array &words);
+  void bindAccesses(Value memref, const Array &array);
+  void lowerAssertion(AssertOp op, int64_t site, const Array &record,
+                      Value token);
+
+  const DeviceKernel &kernel;
+  spirv::FuncOp main;
+  ImplicitLocOpBuilder builder;
+  IntegerType i32;
+  unsigned numVariables = 0;
+  unsigned numBindings = 0;
+};
+} // namespace
+
+/// The type that stands for `element` in a buffer, where the host sees it too.
+static Type getStoredType(Type element) {
+  if (element.isInteger(1) || element.isIndex() || element.isBF16())
+    return IntegerType::get(element.getContext(), 8 * getElementBytes(element));
+  return element;
+}
+
+static Value convert(ImplicitLocOpBuilder &builder, Value value, Type type) {
+  Type from = value.getType();
+  if (from == type)
+    return value;
+  if (from.isIndex() || type.isIndex())
+    return arith::IndexCastOp::create(builder, type, value);
+  if (from.isInteger(1))
+    return arith::ExtUIOp::create(builder, type, value);
+  if (type.isInteger(1))
+    return arith::TruncIOp::create(builder, type, value);
+  return arith::BitcastOp::create(builder, type, value);
+}
+
+//===----------------------------------------------------------------------===//
+// Variables
+//===----------------------------------------------------------------------===//
+
+spirv::GlobalVariableOp InterfaceBinder::declare(Type type,
+                                                 StorageClass storage) {
+  OpBuilder outside(main);
+  return spirv::GlobalVariableOp::create(
+      outside, main.getLoc(), spirv::PointerType::get(type, storage),
+      ("variable" + Twine(numVariables++)).str(), /*initializer=*/nullptr);
+}
+
+Array InterfaceBinder::declareBlock(Type array, StorageClass storage,
+                                    bool isWritten) {
+  spirv::GlobalVariableOp variable =
+      declare(spirv::StructType::get(array, /*offsetInfo=*/0), storage);
+  if (storage == StorageClass::StorageBuffer) {
+    variable.setDescriptorSet(0);
+    variable.setBinding(numBindings++);
+    // Two buffers may be views of one allocation.
+    variable->setAttr(isWritten ? "aliased" : "non_writable",
+                      builder.getUnitAttr());
+  }
+  return {spirv::AddressOfOp::create(builder, variable), /*isWrapped=*/true};
+}
+
+Array InterfaceBinder::declareBinding(Type element, bool isWritten) {
+  return declareBlock(spirv::RuntimeArrayType::get(getStoredType(element),
+                                                   getElementBytes(element)),
+                      StorageClass::StorageBuffer, isWritten);
+}
+
+Array InterfaceBinder::declareLocal(MemRefType type) {
+  // Only the shader sees this memory, so a boolean may be one.
+  Type element = type.getElementType();
+  auto array = spirv::ArrayType::get(
+      element.isInteger(1) ? element : getStoredType(element),
+      type.getNumElements());
+  if (gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(type))
+    return {spirv::AddressOfOp::create(builder,
+                                       declare(array, StorageClass::Workgroup)),
+            /*isWrapped=*/false};
+  return {spirv::VariableOp::create(
+              builder, spirv::PointerType::get(array, StorageClass::Function),
+              StorageClass::Function, /*initializer=*/nullptr),
+          /*isWrapped=*/false};
+}
+
+Value InterfaceBinder::address(const Array &array, Value index) {
+  index = convert(builder, index, i32);
+  if (array.start)
+    index = arith::AddIOp::create(builder, index, array.start);
+  SmallVector<Value, 2> path = {index};
+  if (array.isWrapped)
+    path.insert(path.begin(),
+                spirv::ConstantOp::getZero(i32, builder.getLoc(), builder));
+  return spirv::AccessChainOp::create(builder, array.variable, path);
+}
+
+Value InterfaceBinder::loadWord(const Array &words, unsigned number) {
+  return spirv::LoadOp::create(builder, address(words, constant(number)));
+}
+
+//===----------------------------------------------------------------------===//
+// Uses
+//===----------------------------------------------------------------------===//
+
+void InterfaceBinder::bindScalars(const Array &words) {
+  for (const DeviceKernel::Scalar &scalar : kernel.scalars) {
+    unsigned word = kHeaderWords + kernel.buffers.size() + scalar.word;
+    BlockArgument argument = scalar.argument;
+    Type type = argument.getType();
+    Value value = loadWord(words, word);
+    if (scalar.isWide) {
+      // Not through i64, which a device with f64 may still lack.
+      Value halves = spirv::CompositeConstructOp::create(
+          builder, VectorType::get(2, i32),
+          ValueRange{value, loadWord(words, word + 1)});
+      value = convert(
+          builder,
+          spirv::BitcastOp::create(builder, getStoredType(type), halves), type);
+    } else {
+      value = unpackScalar(builder, value, type);
+    }
+    argument.replaceAllUsesWith(value);
+  }
+}
+
+void InterfaceBinder::bindAccesses(Value memref, const Array &array) {
+  OpBuilder::InsertionGuard guard(builder);
+  for (Operation *user : llvm::make_early_inc_range(memref.getUsers())) {
+    builder.setInsertionPoint(user);
+    if (auto load = dyn_cast<memref::LoadOp>(user)) {
+      Value stored =
+          spirv::LoadOp::create(builder, address(array, load.getIndices()[0]));
+      load.replaceAllUsesWith(convert(builder, stored, load.getType()));
+      load.erase();
+    } else if (auto store = dyn_cast<memref::StoreOp>(user)) {
+      Value pointer = address(array, store.getIndices()[0]);
+      Type stored =
+          cast<spirv::PointerType>(pointer.getType()).getPointeeType();
+      spirv::StoreOp::create(builder, pointer,
+                             convert(builder, store.getValue(), stored));
+      store.erase();
+    }
+  }
+}
+
+void InterfaceBinder::lowerAssertion(AssertOp op, int64_t site,
+                                     const Array &record, Value token) {
+  auto field = [&](size_t offset) {
+    return address(record, constant(static_cast<int64_t>(offset / 4)));
+  };
+  auto fillRecord = [&](OpBuilder &, Location) {
+    spirv::StoreOp::create(builder, field(offsetof(SluiceFaultRecord, site)),
+                           constant(site));
+    size_t offset = offsetof(SluiceFaultRecord, values);
+    for (Value value : op.getValues()) {
+      // Two shifts, since one by 32 is too long for a narrow index.
+      Value sixteen = arith::ConstantIndexOp::create(builder, 16);
+      Value high = arith::ShRSIOp::create(
+          builder, arith::ShRSIOp::create(builder, value, sixteen), sixteen);
+      for (Value half : {value, high}) {
+        spirv::StoreOp::create(builder, field(offset),
+                               convert(builder, half, i32));
+        offset += 4;
+      }
+    }
+    scf::YieldOp::create(builder);
+  };
+
+  builder.setInsertionPoint(op);
+  Value fails = arith::XOrIOp::create(
+      builder, op.getCondition(), arith::ConstantIntOp::create(builder, 1, 1));
+  scf::IfOp::create(builder, fails, [&](OpBuilder &, Location) {
+    Value none = constant(0);
+    Value earlier = spirv::AtomicCompareExchangeOp::create(
+        builder, i32, field(offsetof(SluiceFaultRecord, token)),
+        spirv::Scope::Device, spirv::MemorySemantics::None,
+        spirv::MemorySemantics::None, token, none);
+    scf::IfOp::create(
+        builder,
+        arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, earlier, none),
+        fillRecord);
+    scf::YieldOp::create(builder);
+  });
+  op.erase();
+}
+
+void InterfaceBinder::run() {
+  SmallVector<Array> buffers;
+  for (const DeviceKernel::Buffer &buffer : kernel.buffers)
+    buffers.push_back(declareBinding(getElementTypeOrSelf(buffer.argument),
+                                     buffer.use.access & SLUICE_ACCESS_WRITE));
+  unsigned numWords = kHeaderWords + buffers.size() + 2 * kernel.numSlots;
+  bool spills = numWords > SLUICE_SPIRV_PUSH_WORDS;
+  Array pushed =
+      declareBlock(spirv::ArrayType::get(i32, spills ? kHeaderWords : numWords,
+                                         /*stride=*/4),
+                   StorageClass::PushConstant, /*isWritten=*/false);
+  Array words = spills ? declareBinding(i32, /*isWritten=*/false) : pushed;
+
+  bindScalars(words);
+  for (auto [number, array, buffer] :
+       llvm::enumerate(buffers, kernel.buffers)) {
+    array.start = loadWord(words, kHeaderWords + number);
+    bindAccesses(buffer.argument, array);
+  }
+
+  SmallVector<memref::AllocaOp> allocas(main.getOps<memref::AllocaOp>());
+  for (memref::AllocaOp alloca : allocas) {
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPoint(alloca);
+    bindAccesses(alloca, declareLocal(alloca.getType()));
+  }
+
+  Array record = {nullptr, true};
+  Value token;
+  if (!kernel.assertions.empty()) {
+    record = declareBinding(i32, /*isWritten=*/true);
+    token = loadWord(pushed, kTokenWord);
+  }
+  for (auto [site, assertion] : llvm::enumerate(kernel.assertions))
+    lowerAssertion(assertion, static_cast<int64_t>(site), record, token);
+
+  main.walk([&](gpu::BlockIdOp id) {
+    builder.setInsertionPointAfter(id);
+    Value base = loadWord(pushed, static_cast<unsigned>(id.getDimension()));
+    auto sum = arith::AddIOp::create(builder, id,
+                                     convert(builder, base, id.getType()));
+    id.getResult().replaceAllUsesExcept(sum, sum);
+  });
+  for (memref::AllocaOp alloca : allocas)
+    if (alloca.use_empty())
+      alloca.erase();
+}
+
+void lowering::bindShaderInterface(const DeviceKernel &kernel,
+                                   spirv::FuncOp main) {
+  InterfaceBinder(kernel, main).run();
+}
