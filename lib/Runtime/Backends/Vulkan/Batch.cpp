@@ -99,16 +99,20 @@ void Batch::beginCommand(std::span<const Access> accesses) {
   ++commandCount;
 }
 
-Result<Region> Batch::addScratch(std::span<const std::byte> contents) {
-  uint64_t size = alignUp(contents.size(), Heap::kAlignment);
+Result<Region> Batch::allocateScratch(uint64_t bytes) {
+  uint64_t size = alignUp(bytes, Heap::kAlignment);
   if (scratchBlocks.empty() || size > scratchBlocks.back().size - scratchUsed) {
     SLUICE_TRY_ASSIGN(Region block, device.hostHeap.allocate(std::max(
                                         size, kCapacity * Heap::kAlignment)));
     scratchBlocks.push_back(block);
     scratchUsed = 0;
   }
-  Region region = scratchBlocks.back().slice(scratchUsed, contents.size());
   scratchUsed += size;
+  return scratchBlocks.back().slice(scratchUsed - size, bytes);
+}
+
+Result<Region> Batch::addScratch(std::span<const std::byte> contents) {
+  SLUICE_TRY_ASSIGN(Region region, allocateScratch(contents.size()));
   std::ranges::copy(contents, region.mapped);
   return region;
 }
@@ -121,6 +125,25 @@ void Batch::copy(const Region &source, const Region &target) {
   beginCommand({{{source, false}, {target, true}}});
   VkBufferCopy range{source.offset, target.offset, source.size};
   device.vk.vkCmdCopyBuffer(commands, source.buffer, target.buffer, 1, &range);
+}
+
+Status Batch::move(const Region &source, const Region &target) {
+  if (!source.overlaps(target)) [[likely]] {
+    copy(source, target);
+    return {};
+  }
+  constexpr uint64_t kMaxBounce = uint64_t{1} << 20;
+  SLUICE_TRY_ASSIGN(Region bounce,
+                    allocateScratch(std::min(source.size, kMaxBounce)));
+  // Starting at the end that leads, no piece overwrites one still to be read.
+  for (uint64_t done = 0; done < source.size; done += bounce.size) {
+    uint64_t bytes = std::min(bounce.size, source.size - done);
+    uint64_t start =
+        target.offset < source.offset ? done : source.size - done - bytes;
+    copy(source.slice(start, bytes), bounce.slice(0, bytes));
+    copy(bounce.slice(0, bytes), target.slice(start, bytes));
+  }
+  return {};
 }
 
 void Batch::fill(const Region &target, uint32_t word) {

@@ -33,7 +33,10 @@ public:
   /// Long batches save no more time, and keep the device waiting for them.
   bool isFull() const { return commandCount >= kCapacity; }
 
+  /// The regions do not overlap.
   void copy(const Region &source, const Region &target);
+  /// As memmove.
+  Status move(const Region &source, const Region &target);
   /// The offset and size of `target` are multiples of 4.
   void fill(const Region &target, uint32_t word);
   Status write(std::span<const std::byte> bytes, const Region &target);
@@ -60,7 +63,8 @@ private:
 
   void beginCommand(std::span<const Access> accesses);
   void addBarrier(VkPipelineStageFlags moreStages, VkAccessFlags moreAccesses);
-  /// Mapped memory that holds `contents` and lasts until the next begin().
+  /// Mapped memory that lasts until the next begin().
+  Result<Region> allocateScratch(uint64_t bytes);
   Result<Region> addScratch(std::span<const std::byte> contents);
   Result<VkDescriptorSet> allocateSet(const VulkanKernel &kernel);
   Status bindDescriptors(const VulkanKernel &kernel);

@@ -29,10 +29,8 @@ static Status copyOnHost(VulkanStream &stream, SluiceTicket ticket,
 
 static Status copyOnDevice(VulkanStream &stream, SluiceTicket ticket,
                            const Region &source, const Region &target) {
-  return stream.record(ticket, [&](Batch &batch) {
-    batch.copy(source, target);
-    return Status();
-  });
+  return stream.record(
+      ticket, [&](Batch &batch) { return batch.move(source, target); });
 }
 
 //===----------------------------------------------------------------------===//
@@ -160,6 +158,10 @@ static Status copyNow(const Region &source, const Region &target) {
     return write(source.mapped, target);
   if (!target.device)
     return read(source, target.mapped);
+  if (source.device == target.device)
+    return source.device->runPrivately([&](VulkanStream &stream) {
+      return copyOnDevice(stream, {}, source, target);
+    });
 
   std::vector<std::byte> bounce(std::min(source.size, uint64_t{16} << 20));
   for (uint64_t done = 0; done < source.size; done += bounce.size()) {
@@ -185,11 +187,6 @@ Status vulkan::enqueueCopy(VulkanStream &stream, SluiceTicket ticket,
                                                copy.fromDevice, copy.bytes));
   SLUICE_TRY_ASSIGN(Region target, resolveSide("the target", copy.target,
                                                copy.toDevice, copy.bytes));
-  if (source.device && source.device == target.device &&
-      source.overlaps(target))
-    return source.offset == target.offset
-               ? Status()
-               : invalidArgument("the source and the target overlap");
 
   VulkanDevice &device = stream.device;
   auto isForeign = [&](const Region &side) {
