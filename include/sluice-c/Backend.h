@@ -95,6 +95,11 @@ typedef struct SluiceEventOptions {
   bool interprocess;
 } SluiceEventOptions;
 
+/// Names an event to other processes on the same machine.
+typedef struct SluiceEventHandle {
+  unsigned char bytes[64];
+} SluiceEventHandle;
+
 typedef struct SluiceCopy {
   size_t size;
   const void *source;
@@ -203,6 +208,14 @@ typedef struct SluiceBackend {
   /// Optional. The calling thread's current device of this type, which starts
   /// as 0, has changed. It creates no context: the device may not be open.
   void (*deviceSetCurrent)(void *self, int32_t index);
+
+  /// Optional, but all three or none. They serve interprocess events, which
+  /// are not pooled. An imported event is never recorded, and one that is
+  /// destroyed may be pending.
+  int32_t (*eventExport)(void *device, void *event, SluiceEventHandle *handle);
+  int32_t (*eventImport)(void *device, const SluiceEventHandle *handle,
+                         void **event);
+  int32_t (*eventDestroy)(void *device, void *event);
 } SluiceBackend;
 
 #ifdef __cplusplus

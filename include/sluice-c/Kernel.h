@@ -89,6 +89,40 @@ typedef struct SluiceBufferArgument {
   int64_t length;
 } SluiceBufferArgument;
 
+typedef enum SluiceFloatType {
+  SLUICE_FLOAT_F16 = 1,
+  SLUICE_FLOAT_BF16 = 2,
+  SLUICE_FLOAT_F32 = 3,
+  SLUICE_FLOAT_F64 = 4,
+} SluiceFloatType;
+
+/// Says that a kernel does nothing but multiply matrices, so that a backend may
+/// call a library instead. The last SLUICE_MATMUL_SLOTS scalar slots of each
+/// launch hold a SluiceMatmulShape. A kernel that can fail is always launched.
+typedef struct SluiceMatmul {
+  /// The buffers that hold A (m by k), B (k by n) and C (m by n). Each matrix
+  /// starts at its buffer's first element.
+  int32_t a, b, c;
+  /// The SluiceFloatType of A and B, and that of C. Sums are accumulated in
+  /// f32, or in f64 for f64.
+  int32_t inputType, outputType;
+  /// 1 for `C += A * B`, and 0 for `C = A * B`.
+  int32_t accumulate;
+} SluiceMatmul;
+
+/// The elements from one matrix of a batch to the next, from one row to the
+/// next, and from one column to the next.
+typedef struct SluiceMatrixStrides {
+  int64_t batch, row, column;
+} SluiceMatrixStrides;
+
+typedef struct SluiceMatmulShape {
+  int64_t batch, m, n, k;
+  SluiceMatrixStrides a, b, c;
+} SluiceMatmulShape;
+
+#define SLUICE_MATMUL_SLOTS 13
+
 /// What a kernel of device code takes. A launch's arguments are one
 /// SluiceBufferArgument for each buffer, and then the scalar slots.
 typedef struct SluiceDeviceInterface {
@@ -101,6 +135,8 @@ typedef struct SluiceDeviceInterface {
   size_t faultCount;
   /// The workgroup memory that the kernel declares.
   size_t workgroupBytes;
+  /// May be null.
+  const SluiceMatmul *matmul;
 } SluiceDeviceInterface;
 
 /// A kernel, as a constant of the compiled program.

@@ -13,6 +13,7 @@ add_library(SluiceRuntime SHARED
   Program.cpp
   Record.cpp
   Registry.cpp
+  SharedEvent.cpp
   Stream.cpp
   StreamOrder.cpp
   StreamPool.cpp
@@ -57,5 +58,6 @@ set_target_properties(SluiceRuntime PROPERTIES
 target_link_options(SluiceRuntime PRIVATE LINKER:--version-script=${exports}
   LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
 
+add_subdirectory(Backends/Driver)
 add_subdirectory(Backends/MTIA/Simulator)
 add_subdirectory(Backends/Vulkan)

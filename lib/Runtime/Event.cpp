@@ -35,6 +35,7 @@ void SluiceEvent::release() {
   if (Process::isForkedChild())
     return;
   current = {};
+  shared.reset();
   released.store(true, std::memory_order_relaxed);
   owner.store(nullptr, std::memory_order_relaxed);
   device.store(nullptr, std::memory_order_relaxed);
@@ -50,7 +51,12 @@ Result<Ref<Record>> SluiceEvent::getRecord() {
 
 Status SluiceEvent::record(SluiceStream &stream) {
   SLUICE_TRY(ThreadState::get().checkMayUseDevices());
-  SLUICE_TRY_ASSIGN(Ref<Record> fresh, stream.record(flags));
+  if (isImported()) [[unlikely]]
+    return failedPrecondition("an imported event cannot be recorded");
+  if (flags & SLUICE_EVENT_INTERPROCESS) [[unlikely]]
+    SLUICE_TRY(recordShared(stream));
+  SLUICE_TRY_ASSIGN(Ref<Record> fresh,
+                    stream.record(flags & ~SLUICE_EVENT_INTERPROCESS));
   std::lock_guard guard(lock);
   if (current && &current->device != &stream.device)
     return invalidArgument("the event belongs to ", current->device.name,
@@ -62,17 +68,54 @@ Status SluiceEvent::record(SluiceStream &stream) {
 
 Result<bool> SluiceEvent::query() {
   SLUICE_TRY_ASSIGN(Ref<Record> awaited, getRecord());
-  return awaited ? awaited->query() : true;
+  if (awaited)
+    return awaited->query();
+  return isImported() ? shared->query() : true;
 }
 
 Status SluiceEvent::synchronize() {
   SLUICE_TRY_ASSIGN(Ref<Record> awaited, getRecord());
-  return awaited ? awaited->synchronize() : Status();
+  if (awaited)
+    return awaited->synchronize();
+  return isImported() ? shared->synchronize() : Status();
 }
 
 Status SluiceEvent::orderBefore(SluiceStream &stream) {
   SLUICE_TRY_ASSIGN(Ref<Record> awaited, getRecord());
-  return awaited ? stream.wait(*awaited) : Status();
+  if (awaited)
+    return stream.wait(*awaited);
+  return isImported() ? shared->orderBefore(stream) : Status();
+}
+
+// On a device that cannot share events, this one still works within the
+// process.
+Status SluiceEvent::recordShared(SluiceStream &stream) {
+  std::unique_lock guard(lock);
+  if (!shared && !current && SharedEvent::isSupported(stream.device)) {
+    SLUICE_TRY_ASSIGN(shared, SharedEvent::create(stream.device, flags));
+  }
+  guard.unlock();
+  return shared && &shared->device == &stream.device ? shared->record(stream)
+                                                     : Status();
+}
+
+Result<SluiceEventHandle> SluiceEvent::exportHandle() {
+  if (!(flags & SLUICE_EVENT_INTERPROCESS))
+    return failedPrecondition(
+        "cannot export an event that is not interprocess");
+  SLUICE_TRY_ASSIGN(Ref<Record> record, getRecord());
+  if (!record)
+    return failedPrecondition("cannot export an event that is not recorded");
+  if (!shared)
+    return SharedEvent::refuse(record->device);
+  return shared->exportHandle();
+}
+
+Status SluiceEvent::importHandle(SluiceDevice &owner,
+                                 const SluiceEventHandle &handle) {
+  SLUICE_TRY_ASSIGN(shared, SharedEvent::import(owner, handle));
+  device = &owner;
+  return {};
 }
 
 Result<double> SluiceEvent::getElapsedTime(SluiceEvent &end) {
@@ -103,6 +146,17 @@ Result<double> SluiceEvent::getElapsedTime(SluiceEvent &end) {
 Result<Event> Event::create(int64_t flags) {
   SLUICE_TRY_ASSIGN(SluiceEvent * event, SluiceEvent::acquire(flags));
   return Event(event);
+}
+
+Result<Event> Event::importHandle(Device device,
+                                  const SluiceEventHandle &handle) {
+  SLUICE_TRY_ASSIGN(Event event, create());
+  SLUICE_TRY(event.handle->importHandle(*device.getHandle(), handle));
+  return event;
+}
+
+Result<SluiceEventHandle> Event::exportHandle() const {
+  return handle->exportHandle();
 }
 
 Event::~Event() {

@@ -4,6 +4,7 @@
 #define SLUICE_LIB_RUNTIME_EVENTSTATE_H
 
 #include "Record.h"
+#include "SharedEvent.h"
 
 /// Recycled and never destroyed, so that a stale handle can be refused. Safe to
 /// use from any thread.
@@ -19,6 +20,9 @@ struct SluiceEvent : sluice::runtime::ListNode<SluiceEvent> {
   sluice::Result<bool> query();
   Status synchronize();
   sluice::Result<double> getElapsedTime(SluiceEvent &end);
+  sluice::Result<SluiceEventHandle> exportHandle();
+  /// For a new event.
+  Status importHandle(SluiceDevice &owner, const SluiceEventHandle &handle);
   /// Makes `stream` wait for this event.
   Status orderBefore(SluiceStream &stream);
 
@@ -31,10 +35,16 @@ struct SluiceEvent : sluice::runtime::ListNode<SluiceEvent> {
 private:
   /// Null before the first record.
   sluice::Result<RecordRef> getRecord();
+  Status recordShared(SluiceStream &stream);
+  bool isImported() const {
+    return !(flags & SLUICE_EVENT_INTERPROCESS) && shared;
+  }
 
   int64_t flags = 0;
   sluice::runtime::SpinLock lock;
   RecordRef current;
+  /// Set once, for an interprocess or imported event.
+  std::unique_ptr<sluice::runtime::SharedEvent> shared;
 };
 
 #endif // SLUICE_LIB_RUNTIME_EVENTSTATE_H

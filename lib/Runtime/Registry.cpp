@@ -2,6 +2,7 @@
 
 #include "sluice/Runtime/Registry.h"
 #include "Backends/CPU/CPUBackend.h"
+#include "Backends/Driver/DriverBackend.h"
 #include "Backends/MTIA/MTIABackend.h"
 #include "Backends/Vulkan/VulkanBackend.h"
 #include "DeviceState.h"
@@ -55,6 +56,8 @@ private:
 #ifdef SLUICE_HAS_VULKAN
     addBuiltIn(vulkan::getBackendTable());
 #endif
+    addBuiltIn(driver::getCUDABackendTable());
+    addBuiltIn(driver::getHIPBackendTable());
     addBuiltIn("mtia", mtia::bindLibrary);
   }
 

@@ -3,6 +3,7 @@
 #ifndef SLUICE_RUNTIME_EVENT_H
 #define SLUICE_RUNTIME_EVENT_H
 
+#include "sluice-c/Backend.h"
 #include "sluice/Runtime/Stream.h"
 
 #include <optional>
@@ -19,6 +20,10 @@ class SLUICE_RUNTIME_EXPORT Event {
 public:
   /// `flags` are SLUICE_EVENT_*.
   static Result<Event> create(int64_t flags = 0);
+  /// Follows an event of another process, which must outlive the result. It
+  /// cannot be recorded, and carries order but no failures.
+  static Result<Event> importHandle(Device device,
+                                    const SluiceEventHandle &handle);
 
   Event(Event &&other) noexcept
       : handle(std::exchange(other.handle, nullptr)) {}
@@ -41,6 +46,9 @@ public:
   /// Milliseconds from this event to `end`. Both must be timed, recorded and
   /// finished.
   Result<double> getElapsedTime(const Event &end) const;
+
+  /// For importHandle(). The event must be interprocess, and recorded.
+  Result<SluiceEventHandle> exportHandle() const;
 
 private:
   friend class Call;

@@ -244,5 +244,8 @@ SluiceBackend cpu::getBackendTable() {
           .copy = copy,
           .fill = fill,
           .callback = callback,
-          .deviceSetCurrent = nullptr};
+          .deviceSetCurrent = nullptr,
+          .eventExport = nullptr,
+          .eventImport = nullptr,
+          .eventDestroy = nullptr};
 }

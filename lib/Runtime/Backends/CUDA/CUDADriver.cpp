@@ -1,0 +1,251 @@
+//===- CUDADriver.cpp - NVIDIA's driver -----------------------------------===//
+
+#include "Backends/Driver/Binding.h"
+#include "Backends/Driver/Blas.h"
+#include "Backends/Driver/Library.h"
+#include "Errors.h"
+
+#include <cuda.h>
+#include <cudaTypedefs.h>
+#include <mutex>
+
+using namespace sluice;
+using namespace sluice::runtime;
+using namespace sluice::runtime::driver;
+
+/// The calls that have no counterpart in HIP, each with its version.
+#define SLUICE_CUDA_ONLY(F)                                                    \
+  F(getErrorName, cuGetErrorName, 6000)                                        \
+  F(getErrorString, cuGetErrorString, 6000)                                    \
+  F(retainPrimaryContext, cuDevicePrimaryCtxRetain, 7000)                      \
+  F(getCurrent, cuCtxGetCurrent, 4000)                                         \
+  F(setCurrent, cuCtxSetCurrent, 4000)                                         \
+  F(streamGetContext, cuStreamGetCtx, 9020)                                    \
+  F(enablePeer, cuCtxEnablePeerAccess, 4000)                                   \
+  F(copyPeer, cuMemcpyPeerAsync, 4000)                                         \
+  F(moduleLoad, cuModuleLoadDataEx, 2010)                                      \
+  F(launchHostFunction, cuLaunchHostFunc, 10000)
+
+namespace {
+// A name in cuda.h is a macro for the newest version of its function. Asking
+// for the version that a typedef names gives that typedef on every driver.
+namespace cu {
+#define SLUICE_DECLARE(name, symbol, version) PFN_##symbol##_v##version name;
+#define SLUICE_DRIVER_CALL(name, parameters, symbol, version, hip)             \
+  PFN_##symbol##_v##version name;
+#include "Backends/Driver/Calls.def"
+SLUICE_CUDA_ONLY(SLUICE_DECLARE)
+/// Null before CUDA 11.7.
+PFN_cuStreamWaitValue32_v11070 waitValue;
+} // namespace cu
+
+class CUDADriver final : public Driver {
+public:
+  CUDADriver();
+  Status resolve(const Library &library);
+
+  std::string describeError(Code code) const override;
+  bool isFatal(Code code) const override;
+  Result<std::string> getArchitecture(int device) override;
+  Result<void *> loadModule(const SluiceKernel &kernel) override;
+  Gate createGate(int device) override;
+  Blas *getBlas() override;
+
+  Code retainContext(void **context, int device) override {
+    return convertAndCall(cu::retainPrimaryContext, context, device);
+  }
+  Code getCurrentContext(void **context) override {
+    return convertAndCall(cu::getCurrent, context);
+  }
+  Code setCurrentContext(void *context) override {
+    return convertAndCall(cu::setCurrent, context);
+  }
+  Code getStreamContext(void **context, void *stream) override {
+    return convertAndCall(cu::streamGetContext, stream, context);
+  }
+  Code enablePeerAccess(void *peerContext) override {
+    return convertAndCall(cu::enablePeer, peerContext, 0U);
+  }
+  Code copyBetween(void *target, void *targetContext, const void *source,
+                   void *sourceContext, size_t bytes, void *stream) override {
+    return convertAndCall(cu::copyPeer, target, targetContext, source,
+                          sourceContext, bytes, stream);
+  }
+  Code addCallback(void *stream, StreamCallback &callback) override {
+    return cu::launchHostFunction(
+        static_cast<CUstream>(stream),
+        [](void *data) { static_cast<StreamCallback *>(data)->arrive(false); },
+        &callback);
+  }
+  Code waitAtGate(void *stream, Gate gate, uint32_t value) override {
+    return convertAndCall(cu::waitValue, stream, gate.device, value,
+                          CU_STREAM_WAIT_VALUE_EQ);
+  }
+
+private:
+  /// 1000 times the major release, and 10 times the minor one.
+  int version = 0;
+  std::once_flag blasOnce;
+  std::unique_ptr<Blas> blas;
+};
+} // namespace
+
+CUDADriver::CUDADriver()
+    : Driver({
+          .kernelFormat = SLUICE_KERNEL_FORMAT_PTX,
+          .rank = 110,
+          .notReady = CUDA_ERROR_NOT_READY,
+          .outOfMemory = CUDA_ERROR_OUT_OF_MEMORY,
+          .noDevice = CUDA_ERROR_NO_DEVICE,
+          .streamNonBlocking = CU_STREAM_NON_BLOCKING,
+          .eventBlocking = CU_EVENT_BLOCKING_SYNC,
+          .eventUntimed = CU_EVENT_DISABLE_TIMING,
+          .eventInterprocess = CU_EVENT_INTERPROCESS,
+          .hostMapped = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP,
+          .attributeMaxGrid = {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X,
+                               CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y,
+                               CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z},
+          .attributeMaxBlock = {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X,
+                                CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y,
+                                CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z},
+          .functionMaxThreads = CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+          .pointerDevice = CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+          .launchBuffer = CU_LAUNCH_PARAM_BUFFER_POINTER,
+          .launchBufferSize = CU_LAUNCH_PARAM_BUFFER_SIZE,
+          .launchEnd = CU_LAUNCH_PARAM_END,
+          .perThreadStream = CU_STREAM_PER_THREAD,
+          .maxThreadsPerAxis = INT64_MAX,
+          .rerecordsEvents = true,
+      }) {}
+
+static Code toCode(CUresult result) { return result; }
+
+Status CUDADriver::resolve(const Library &library) {
+  // Every driver since 11.3 exports this first form under the plain name.
+  PFN_cuGetProcAddress_v11030 getProcAddress = nullptr;
+  if (!library.find(getProcAddress, "cuGetProcAddress"))
+    return library.lacks("cuGetProcAddress, which came with CUDA 11.3");
+  // An unknown name may give success and a null pointer.
+  auto find = [&]<typename Function>(Function *&function, const char *symbol,
+                                     int since) {
+    void *address = nullptr;
+    if (getProcAddress(symbol, &address, since,
+                       CU_GET_PROC_ADDRESS_LEGACY_STREAM) == CUDA_SUCCESS)
+      function = reinterpret_cast<Function *>(address);
+    return function != nullptr;
+  };
+
+#define SLUICE_RESOLVE(name, symbol, version)                                  \
+  if (!find(cu::name, #symbol, version))                                       \
+    return library.lacks(#symbol);
+#define SLUICE_DRIVER_CALL(name, parameters, symbol, version, hip)             \
+  if (!find(cu::name, #symbol, version))                                       \
+    return library.lacks(#symbol);                                             \
+  bind<cu::name, toCode>(name);
+#include "Backends/Driver/Calls.def" // NOLINT(readability-duplicate-include)
+  SLUICE_CUDA_ONLY(SLUICE_RESOLVE)
+
+  SLUICE_TRY(check(getVersion(&version)));
+  constexpr int kWaitValueVersion = 11070;
+  if (version >= kWaitValueVersion)
+    find(cu::waitValue, "cuStreamWaitValue32", kWaitValueVersion);
+  return {};
+}
+
+std::string CUDADriver::describeError(Code code) const {
+  const char *name = nullptr, *meaning = nullptr;
+  convertAndCall(cu::getErrorName, code, &name);
+  convertAndCall(cu::getErrorString, code, &meaning);
+  if (!name || !meaning)
+    return concat("CUDA error ", code);
+  return concat(name, " (", meaning, ')');
+}
+
+bool CUDADriver::isFatal(Code code) const {
+  switch (code) {
+  case CUDA_ERROR_DEINITIALIZED:
+  case CUDA_ERROR_ECC_UNCORRECTABLE:
+  case CUDA_ERROR_NVLINK_UNCORRECTABLE:
+  case CUDA_ERROR_CONTEXT_IS_DESTROYED:
+  case CUDA_ERROR_ILLEGAL_ADDRESS:
+  case CUDA_ERROR_LAUNCH_TIMEOUT:
+  case CUDA_ERROR_ASSERT:
+  case CUDA_ERROR_HARDWARE_STACK_ERROR:
+  case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+  case CUDA_ERROR_MISALIGNED_ADDRESS:
+  case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+  case CUDA_ERROR_INVALID_PC:
+  case CUDA_ERROR_LAUNCH_FAILED:
+  case CUDA_ERROR_EXTERNAL_DEVICE:
+  case CUDA_ERROR_UNKNOWN:
+    return true;
+  default:
+    return false;
+  }
+}
+
+/// The newest PTX that a driver compiles, as 10 times major plus minor.
+static int getPTXVersion(int driverVersion) {
+  constexpr std::pair<int, int> kFirstWith[] = {
+      {13010, 91}, {13000, 90}, {12090, 88}, {12080, 87},
+      {12070, 86}, {12050, 85}, {12040, 84}, {12030, 83},
+      {12020, 82}, {12010, 81}, {12000, 80}, {11080, 78},
+      {11070, 77}, {11060, 76}, {11050, 75}, {11040, 74}};
+  for (auto [release, ptx] : kFirstWith)
+    if (driverVersion >= release)
+      return ptx;
+  return 73;
+}
+
+Result<std::string> CUDADriver::getArchitecture(int device) {
+  int major = 0, minor = 0;
+  SLUICE_TRY(check(deviceGetAttribute(
+      &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device)));
+  SLUICE_TRY(check(deviceGetAttribute(
+      &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device)));
+  return concat("sm_", major, minor, ":ptx", getPTXVersion(version));
+}
+
+Result<void *> CUDADriver::loadModule(const SluiceKernel &kernel) {
+  const auto *text = static_cast<const char *>(kernel.code);
+  if (kernel.codeSize == 0 || text[kernel.codeSize - 1] != 0)
+    return invalidArgument("its PTX does not end in a zero byte");
+
+  constexpr size_t kLogSize = 16 << 10;
+  std::string log(kLogSize, 0);
+  CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER,
+                            CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  void *values[] = {log.data(), reinterpret_cast<void *>(kLogSize)};
+  CUmodule module = nullptr;
+  Status status =
+      check(cu::moduleLoad(&module, text, std::size(options), options, values));
+  if (status.ok())
+    return static_cast<void *>(module);
+  log.resize(std::min(log.find('\0'), kLogSize));
+  log.resize(log.find_last_not_of('\n') + 1);
+  return makeError(status.code(), status.message(),
+                   log.empty() ? "" : "; the driver's log says:\n", log);
+}
+
+Gate CUDADriver::createGate(int) {
+  void *host = nullptr, *onDevice = nullptr;
+  if (!cu::waitValue ||
+      hostAllocate(&host, sizeof(uint32_t), constants.hostMapped) != kSuccess ||
+      hostGetDeviceAddress(&onDevice, host, 0) != kSuccess)
+    return {};
+  return {new (host) uint32_t(0), onDevice};
+}
+
+Blas *CUDADriver::getBlas() {
+#ifdef SLUICE_HAS_CUBLAS
+  std::call_once(blasOnce, [&] { blas = loadCuBLAS(version); });
+#endif
+  return blas.get();
+}
+
+Result<Driver *> driver::loadCUDA() {
+  SLUICE_TRY_ASSIGN(Library library, Library::open({{"libcuda.so.1"}}));
+  auto driver = std::make_unique<CUDADriver>();
+  SLUICE_TRY(driver->resolve(library));
+  return driver.release();
+}

@@ -1,0 +1,23 @@
+target_sources(SluiceRuntime PRIVATE
+  CompletionLog.cpp
+  Context.cpp
+  Driver.cpp
+  DriverBackend.cpp
+  DriverKernel.cpp
+  DriverStream.cpp
+  HostSteps.cpp
+  Library.cpp
+  Matmul.cpp
+  Transfers.cpp
+)
+
+function(add_vendor_sources vendor)
+  if(SLUICE_HAS_${vendor})
+    target_sources(SluiceRuntime PRIVATE ${ARGN})
+    target_link_libraries(SluiceRuntime PRIVATE Sluice::${vendor}Headers)
+  endif()
+endfunction()
+
+add_vendor_sources(CUDA ../CUDA/CUDADriver.cpp)
+add_vendor_sources(CUBLAS ../CUDA/CuBLAS.cpp)
+add_vendor_sources(HIP ../HIP/HIPDriver.cpp ../HIP/RocBLAS.cpp)

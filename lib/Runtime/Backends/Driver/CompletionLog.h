@@ -1,0 +1,99 @@
+//===- CompletionLog.h - Book-keeping that trails a stream ----------------===//
+//
+// A driver's callback stalls its stream for a round trip through the host. Two
+// things must happen in stream order, and are too common to pay that: reading
+// a kernel's fault record, and running a brief callback. They are logged, and
+// settled by whoever next learns how far the stream has got, before that news
+// goes any further.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SLUICE_LIB_RUNTIME_BACKENDS_DRIVER_COMPLETIONLOG_H
+#define SLUICE_LIB_RUNTIME_BACKENDS_DRIVER_COMPLETIONLOG_H
+
+#include "ADT/SpinLock.h"
+#include "Backends/Driver/Context.h"
+
+#include <deque>
+
+namespace sluice::runtime::driver {
+
+/// Safe to use from any thread, but the calls that add to it must not overlap.
+class CompletionLog {
+public:
+  /// Counts entries.
+  using Position = uint64_t;
+  struct Mark {
+    CompletionLog *log = nullptr;
+    Position position = 0;
+  };
+  using Payload = std::array<uint64_t, 3>;
+
+  explicit CompletionLog(Context &context) : context(context) {}
+
+  Mark getTail() { return {this, added.load(std::memory_order_acquire)}; }
+  size_t getBacklog() const { return added - settled; }
+
+  /// The device's address of the fault record. The context must be current.
+  Result<void *> getFaultRecord() {
+    if (!record) [[unlikely]]
+      SLUICE_TRY(allocateFaultRecord());
+    return recordOnDevice;
+  }
+  /// The fault token of the launch that is added next.
+  uint32_t getNextToken() const { return getToken(added + 1); }
+
+  /// Each of these follows the driver call that enqueued its work.
+  void addLaunch(SluiceTicket ticket, const SluiceDeviceInterface &kernel);
+  /// The next callback will see the faults of the work up to `mark`.
+  void addWait(Mark mark) { awaited = mark; }
+  /// The callback's payload must fit in a Payload.
+  void addCallback(SluiceTicket ticket, const SluiceCallback &callback);
+
+  /// Says that the work up to `mark` is over. Calls no driver function.
+  static void settle(Mark mark) {
+    if (!isSettled(mark))
+      lockAndSettle(mark);
+  }
+
+private:
+  struct Entry {
+    SluiceTicket ticket;
+    /// Null for a callback.
+    const SluiceDeviceInterface *kernel = nullptr;
+    Mark awaited = {};
+    decltype(SluiceCallback::run) run = nullptr;
+    void *context = nullptr;
+    Payload payload = {};
+  };
+
+  static uint32_t getToken(Position position) {
+    return position % UINT32_MAX + 1;
+  }
+  static bool isSettled(Mark mark) {
+    return !mark.log ||
+           mark.position <= mark.log->settled.load(std::memory_order_acquire);
+  }
+  /// One log's entries lead to another's, so the platform has a single lock.
+  static void lockAndSettle(Mark mark);
+  static void settleLocked(Mark mark);
+
+  Status allocateFaultRecord();
+  void add(const Entry &entry);
+  Entry takeOldest();
+  void reportFault(const Entry &launch, uint32_t token);
+
+  Context &context;
+  SluiceFaultRecord *record = nullptr;
+  void *recordOnDevice = nullptr;
+  Mark awaited;
+
+  SpinLock lock;
+  std::deque<Entry> entries;
+  std::atomic<Position> added = 0;
+  std::atomic<Position> settled = 0;
+};
+
+} // namespace sluice::runtime::driver
+
+#endif // SLUICE_LIB_RUNTIME_BACKENDS_DRIVER_COMPLETIONLOG_H

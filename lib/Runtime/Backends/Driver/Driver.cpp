@@ -1,0 +1,27 @@
+//===- Driver.cpp - What differs between CUDA and HIP ---------------------===//
+
+#include "Backends/Driver/Driver.h"
+
+using namespace sluice;
+using namespace sluice::runtime;
+using namespace sluice::runtime::driver;
+
+Status Driver::makeFailure(Code code) const {
+  return {code == constants.outOfMemory ? StatusCode::OutOfMemory
+                                        : StatusCode::DriverError,
+          describeError(code)};
+}
+
+#ifndef SLUICE_HAS_CUDA
+Result<Driver *> driver::loadCUDA() {
+  return Status(StatusCode::Unavailable,
+                "Sluice was built without the CUDA headers");
+}
+#endif
+
+#ifndef SLUICE_HAS_HIP
+Result<Driver *> driver::loadHIP() {
+  return Status(StatusCode::Unavailable,
+                "Sluice was built without the HIP headers");
+}
+#endif

@@ -1,0 +1,119 @@
+//===- Driver.h - What differs between CUDA and HIP -----------------------===//
+//
+// One backend serves both drivers. It sees a driver only through this class,
+// and includes neither vendor's headers.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SLUICE_LIB_RUNTIME_BACKENDS_DRIVER_DRIVER_H
+#define SLUICE_LIB_RUNTIME_BACKENDS_DRIVER_DRIVER_H
+
+#include "sluice-c/Backend.h"
+#include "sluice/Support/Status.h"
+
+#include <array>
+
+namespace sluice::runtime::driver {
+
+class Blas;
+
+/// A CUresult or a hipError_t.
+using Code = int;
+inline constexpr Code kSuccess = 0;
+
+/// What the driver calls in stream order, on a thread of its own.
+class StreamCallback {
+public:
+  /// May call no driver function. CUDA leaves the call out after an error.
+  virtual void arrive(bool deviceFailed) = 0;
+
+protected:
+  ~StreamCallback() = default;
+};
+
+/// A word of host memory that a stream can wait on.
+struct Gate {
+  uint32_t *host = nullptr;
+  void *device = nullptr;
+};
+
+/// The values that a vendor's header gives to what both drivers have.
+struct Constants {
+  /// The SluiceKernelFormat, and the devices' rank.
+  int32_t kernelFormat, rank;
+  Code notReady, outOfMemory, noDevice;
+  unsigned streamNonBlocking;
+  unsigned eventBlocking, eventUntimed, eventInterprocess;
+  /// Pinned for every device, and coherent while a kernel runs.
+  unsigned hostMapped;
+  std::array<int, 3> attributeMaxGrid, attributeMaxBlock;
+  int functionMaxThreads, pointerDevice;
+  void *launchBuffer, *launchBufferSize, *launchEnd;
+  /// The handle that stands for a different stream on each thread.
+  void *perThreadStream;
+  /// The most threads of a launch along one axis.
+  int64_t maxThreadsPerAxis;
+  bool rerecordsEvents;
+};
+
+/// A loaded driver. It lives as long as the process, and is safe to use from
+/// any thread. A `device` is what deviceGet returns.
+class Driver {
+public:
+  explicit Driver(const Constants &constants) : constants(constants) {}
+  virtual ~Driver() = default;
+
+  /// A failure carries the driver's name for `code`.
+  Status check(Code code) const {
+    if (code == kSuccess) [[likely]]
+      return {};
+    return makeFailure(code);
+  }
+  virtual std::string describeError(Code code) const = 0;
+  /// Whether `code` means that the context will run no more work.
+  virtual bool isFatal(Code code) const = 0;
+
+  /// As SluiceDeviceInfo::architecture. Creates no context.
+  virtual Result<std::string> getArchitecture(int device) = 0;
+
+  /// Returns the context that `device` shares with the rest of the process.
+  virtual Code retainContext(void **context, int device) = 0;
+  virtual Code getCurrentContext(void **context) = 0;
+  virtual Code setCurrentContext(void *context) = 0;
+  virtual Code getStreamContext(void **context, void *stream) = 0;
+
+  /// The rest need the context to be current.
+  virtual Code enablePeerAccess(void *peerContext) = 0;
+  virtual Code copyBetween(void *target, void *targetContext,
+                           const void *source, void *sourceContext,
+                           size_t bytes, void *stream) = 0;
+  virtual Result<void *> loadModule(const SluiceKernel &kernel) = 0;
+
+  virtual Code addCallback(void *stream, StreamCallback &callback) = 0;
+  /// The gate is null if the streams of `device` cannot wait on one.
+  virtual Gate createGate(int device) = 0;
+  /// Holds back the stream's later work until the gate has `value`.
+  virtual Code waitAtGate(void *stream, Gate gate, uint32_t value) = 0;
+
+  /// Loads the vendor's BLAS at the first call. Null if there is none.
+  virtual Blas *getBlas() = 0;
+
+  // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarators.
+#define SLUICE_DRIVER_CALL(name, parameters, ...)                              \
+  Code(*name) parameters = nullptr;
+#include "Backends/Driver/Calls.def"
+  // NOLINTEND(bugprone-macro-parentheses)
+
+  const Constants constants;
+
+private:
+  Status makeFailure(Code code) const;
+};
+
+/// Each loads its vendor's library, or says why it cannot, and is called once.
+Result<Driver *> loadCUDA();
+Result<Driver *> loadHIP();
+
+} // namespace sluice::runtime::driver
+
+#endif // SLUICE_LIB_RUNTIME_BACKENDS_DRIVER_DRIVER_H

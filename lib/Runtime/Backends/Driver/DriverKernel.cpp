@@ -1,0 +1,146 @@
+//===- DriverKernel.cpp - A loaded PTX or AMD kernel ----------------------===//
+
+#include "Backends/Driver/DriverKernel.h"
+#include "Backends/Driver/Matmul.h"
+#include "Errors.h"
+
+#include <cstring>
+
+using namespace sluice;
+using namespace sluice::runtime;
+using namespace sluice::runtime::driver;
+
+/// Every device of either vendor takes 4 KiB of parameters.
+static constexpr size_t kMaxParameters = 512;
+
+static Status checkInterface(const SluiceKernel &kernel) {
+  const SluiceDeviceInterface *interface = kernel.deviceInterface;
+  if (!kernel.name || !interface)
+    return invalidArgument("a kernel of device code needs a name and an "
+                           "interface");
+  size_t count = interface->bufferCount + interface->scalarCount +
+                 (interface->faultCount != 0 ? 2 : 0);
+  if (count > kMaxParameters)
+    return makeError(StatusCode::Unsupported, "it has ", count,
+                     " parameters, and the limit is ", kMaxParameters);
+  return interface->matmul ? checkMatmul(*interface) : Status();
+}
+
+static Result<void *> retainModule(Context &context,
+                                   const SluiceKernel &kernel) {
+  std::lock_guard lock(context.moduleMutex);
+  auto known = context.modules.find(kernel.code);
+  if (known == context.modules.end()) {
+    SLUICE_TRY_ASSIGN(void *module, context.driver.loadModule(kernel));
+    known = context.modules.insert({kernel.code, {module, 0}}).first;
+  }
+  ++known->second.kernels;
+  return known->second.native;
+}
+
+Result<std::unique_ptr<DriverKernel>>
+DriverKernel::load(Context &context, const SluiceKernel &kernel) {
+  SLUICE_TRY(checkInterface(kernel));
+  ContextScope scope(context);
+  SLUICE_TRY(scope.getStatus());
+  SLUICE_TRY_ASSIGN(void *module, retainModule(context, kernel));
+  std::unique_ptr<DriverKernel> loaded(new DriverKernel(context, kernel));
+  Driver &driver = context.driver;
+  SLUICE_TRY(driver.check(
+      driver.moduleGetFunction(&loaded->function, module, kernel.name)));
+  SLUICE_TRY(driver.check(driver.functionGetAttribute(
+      &loaded->maxThreads, driver.constants.functionMaxThreads,
+      loaded->function)));
+  return loaded;
+}
+
+DriverKernel::~DriverKernel() {
+  std::lock_guard lock(context.moduleMutex);
+  auto module = context.modules.find(code);
+  if (--module->second.kernels != 0)
+    return;
+  // This fails only if the context has, which takes the module with it.
+  context.call(&Driver::moduleUnload, module->second.native);
+  context.modules.erase(module);
+}
+
+Status DriverKernel::checkLaunch(const SluiceLaunch &launch) const {
+  auto refuse = [&](const auto &...cause) {
+    return invalidArgument("'", launch.kernel->name, "' ", cause...);
+  };
+  size_t expected = interface.bufferCount * sizeof(SluiceBufferArgument) +
+                    interface.scalarCount * sizeof(uint64_t);
+  if (launch.argumentsSize != expected) [[unlikely]]
+    return refuse("takes ", expected, " bytes of arguments, but got ",
+                  launch.argumentsSize);
+
+  int64_t threads = 1;
+  for (size_t axis = 0; axis < 3; ++axis) {
+    int64_t grid = launch.grid[axis], block = launch.block[axis];
+    char name = "xyz"[axis];
+    if (block < 1 || block > context.maxBlock[axis]) [[unlikely]]
+      return refuse("has blocks of ", block, " threads along ", name,
+                    ", but the device takes 1 to ", context.maxBlock[axis]);
+    if (grid > context.maxGrid[axis]) [[unlikely]]
+      return refuse("has ", grid, " blocks along ", name,
+                    ", but the device takes at most ", context.maxGrid[axis]);
+    int64_t limit = context.driver.constants.maxThreadsPerAxis;
+    if (grid * block > limit) [[unlikely]]
+      return refuse("has ", grid * block, " threads along ", name,
+                    ", but the device takes at most ", limit);
+    threads *= block;
+  }
+  if (threads > maxThreads) [[unlikely]]
+    return refuse("has blocks of ", threads,
+                  " threads, but the device can run it with at most ",
+                  maxThreads);
+  return {};
+}
+
+Status DriverKernel::launch(DriverStream &stream, SluiceTicket ticket,
+                            const SluiceLaunch &launch) const {
+  SLUICE_TRY(checkLaunch(launch));
+  ContextScope scope(context);
+  SLUICE_TRY(scope.getStatus());
+
+  std::array<uint64_t, kMaxParameters> parameters;
+  size_t count = 0;
+  const auto *buffers =
+      static_cast<const SluiceBufferArgument *>(launch.arguments);
+  for (; count < interface.bufferCount; ++count)
+    parameters[count] =
+        reinterpret_cast<uintptr_t>(buffers[count].base) +
+        buffers[count].offset * interface.buffers[count].elementSize;
+  if (interface.scalarCount != 0)
+    std::memcpy(&parameters[count], buffers + count,
+                interface.scalarCount * sizeof(uint64_t));
+  count += interface.scalarCount;
+
+  bool canFail = interface.faultCount != 0;
+  if (canFail) {
+    SLUICE_TRY_ASSIGN(void *record, stream.log.getFaultRecord());
+    parameters[count++] = reinterpret_cast<uintptr_t>(record);
+    parameters[count++] = stream.log.getNextToken();
+  } else if (interface.matmul) {
+    SLUICE_TRY_ASSIGN(bool done, tryBlas(stream, *interface.matmul,
+                                         {parameters.data(), count}));
+    if (done)
+      return {};
+  }
+
+  // HIP takes parameters only as one buffer.
+  Driver &driver = context.driver;
+  size_t bytes = count * sizeof(uint64_t);
+  std::array<void *, 5> extra = {
+      driver.constants.launchBuffer, parameters.data(),
+      driver.constants.launchBufferSize, &bytes, driver.constants.launchEnd};
+  SLUICE_TRY(driver.check(driver.launchKernel(
+      function, launch.grid[0], launch.grid[1], launch.grid[2], launch.block[0],
+      launch.block[1], launch.block[2], /*sharedBytes=*/0, stream.native,
+      /*parameters=*/nullptr, count != 0 ? extra.data() : nullptr)));
+  if (canFail) {
+    stream.log.addLaunch(ticket, interface);
+    stream.limitBacklog(ticket);
+  }
+  return {};
+}

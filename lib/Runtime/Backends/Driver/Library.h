@@ -1,0 +1,38 @@
+//===- Library.h - A vendor's shared library ------------------------------===//
+
+#ifndef SLUICE_LIB_RUNTIME_BACKENDS_DRIVER_LIBRARY_H
+#define SLUICE_LIB_RUNTIME_BACKENDS_DRIVER_LIBRARY_H
+
+#include "sluice/Support/Status.h"
+
+#include <span>
+
+namespace sluice::runtime::driver {
+
+/// A library that stays loaded until the process ends.
+class Library {
+public:
+  /// Takes the first of `names` that the process has loaded, so as to share the
+  /// application's copy, or else the first that loads.
+  static Result<Library> open(std::span<const char *const> names);
+
+  /// Sets `function` to null if there is no such symbol.
+  template <typename Function>
+  bool find(Function *&function, const char *symbol) const {
+    function = reinterpret_cast<Function *>(getAddress(symbol));
+    return function != nullptr;
+  }
+  /// The failure for a symbol that is needed and is not there.
+  Status lacks(const char *symbol) const;
+
+private:
+  Library(void *handle, const char *name) : handle(handle), name(name) {}
+  void *getAddress(const char *symbol) const;
+
+  void *handle;
+  const char *name;
+};
+
+} // namespace sluice::runtime::driver
+
+#endif // SLUICE_LIB_RUNTIME_BACKENDS_DRIVER_LIBRARY_H

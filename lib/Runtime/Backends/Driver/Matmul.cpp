@@ -1,0 +1,111 @@
+//===- Matmul.cpp - Large products through the vendor's BLAS --------------===//
+
+#include "Backends/Driver/Matmul.h"
+#include "Backends/Driver/Blas.h"
+#include "Errors.h"
+
+#include <cstring>
+
+using namespace sluice;
+using namespace sluice::runtime;
+using namespace sluice::runtime::driver;
+
+static_assert(sizeof(SluiceMatmulShape) == SLUICE_MATMUL_SLOTS * 8);
+
+/// Multiply-adds below which loading and calling the library is unlikely to
+/// pay. It is an estimate, not a measurement.
+static constexpr double kMinBlasWork = 1 << 24;
+
+Status driver::checkMatmul(const SluiceDeviceInterface &interface) {
+  const SluiceMatmul &matmul = *interface.matmul;
+  for (int32_t buffer : {matmul.a, matmul.b, matmul.c})
+    if (static_cast<size_t>(buffer) >= interface.bufferCount)
+      return invalidArgument("its matmul names buffer ", buffer, " of ",
+                             interface.bufferCount);
+  if (interface.scalarCount < SLUICE_MATMUL_SLOTS)
+    return invalidArgument("its matmul needs ", SLUICE_MATMUL_SLOTS,
+                           " scalar slots, but it has ", interface.scalarCount);
+  for (int32_t type : {matmul.inputType, matmul.outputType})
+    if (type < SLUICE_FLOAT_F16 || type > SLUICE_FLOAT_F64)
+      return invalidArgument("its matmul has the unknown type ", type);
+  return {};
+}
+
+/// BLAS's view of a matrix, if it has one.
+static std::optional<Gemm::Operand> describe(uint64_t address, int64_t rows,
+                                             int64_t columns,
+                                             SluiceMatrixStrides strides) {
+  auto stored = [&](bool transposed, int64_t length, int64_t step,
+                    int64_t lines,
+                    int64_t leading) -> std::optional<Gemm::Operand> {
+    // The stride of a dimension of size 1 can be anything.
+    if (lines == 1)
+      leading = length;
+    if ((step != 1 && length != 1) || leading < length || leading > INT32_MAX ||
+        strides.batch < 0)
+      return std::nullopt;
+    return Gemm::Operand{reinterpret_cast<void *>(address), transposed,
+                         static_cast<int32_t>(leading), strides.batch};
+  };
+  auto plain = stored(false, rows, strides.row, columns, strides.column);
+  return plain ? plain
+               : stored(true, columns, strides.column, rows, strides.row);
+}
+
+static std::optional<Gemm> planGemm(const SluiceMatmul &matmul,
+                                    std::span<const uint64_t> parameters) {
+  SluiceMatmulShape shape;
+  std::memcpy(&shape, parameters.last(SLUICE_MATMUL_SLOTS).data(),
+              sizeof(shape));
+  double work = 1;
+  for (int64_t size : {shape.batch, shape.m, shape.n, shape.k}) {
+    if (size < 1 || size > INT32_MAX)
+      return std::nullopt;
+    work *= static_cast<double>(size);
+  }
+  bool widens = matmul.inputType < SLUICE_FLOAT_F32 &&
+                matmul.outputType == SLUICE_FLOAT_F32;
+  if (work < kMinBlasWork || (matmul.inputType != matmul.outputType && !widens))
+    return std::nullopt;
+  if (shape.batch == 1)
+    shape.a.batch = shape.b.batch = shape.c.batch = 0;
+  else if (shape.c.batch == 0)
+    return std::nullopt;
+
+  // BLAS cannot write a transposed result, but C' = B' * A' is the same sum.
+  uint64_t left = parameters[matmul.a], right = parameters[matmul.b];
+  auto c = describe(parameters[matmul.c], shape.m, shape.n, shape.c);
+  if (c && c->transposed) {
+    c->transposed = false;
+    std::swap(left, right);
+    std::swap(shape.a, shape.b);
+    std::swap(shape.m, shape.n);
+    std::swap(shape.a.row, shape.a.column);
+    std::swap(shape.b.row, shape.b.column);
+  }
+  auto a = describe(left, shape.m, shape.k, shape.a);
+  auto b = describe(right, shape.k, shape.n, shape.b);
+  if (!a || !b || !c)
+    return std::nullopt;
+  return Gemm{.inputType = static_cast<SluiceFloatType>(matmul.inputType),
+              .outputType = static_cast<SluiceFloatType>(matmul.outputType),
+              .batch = static_cast<int32_t>(shape.batch),
+              .m = static_cast<int32_t>(shape.m),
+              .n = static_cast<int32_t>(shape.n),
+              .k = static_cast<int32_t>(shape.k),
+              .a = *a,
+              .b = *b,
+              .c = *c,
+              .accumulate = matmul.accumulate != 0};
+}
+
+Result<bool> driver::tryBlas(DriverStream &stream, const SluiceMatmul &matmul,
+                             std::span<const uint64_t> parameters) {
+  std::optional<Gemm> gemm = planGemm(matmul, parameters);
+  Blas *blas = gemm ? stream.context.driver.getBlas() : nullptr;
+  if (!blas)
+    return false;
+  if (!stream.blasHandle)
+    stream.blasHandle = blas->createHandle(stream.native);
+  return *stream.blasHandle ? blas->multiply(*stream.blasHandle, *gemm) : false;
+}

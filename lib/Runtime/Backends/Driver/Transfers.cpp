@@ -1,0 +1,206 @@
+//===- Transfers.cpp - Copies and fills -----------------------------------===//
+
+#include "Backends/Driver/Transfers.h"
+
+#include <algorithm>
+#include <cstring>
+
+using namespace sluice;
+using namespace sluice::runtime;
+using namespace sluice::runtime::driver;
+
+static char *advance(const void *address, size_t bytes) {
+  return static_cast<char *>(const_cast<void *>(address)) + bytes;
+}
+
+//===----------------------------------------------------------------------===//
+// Host memory
+//===----------------------------------------------------------------------===//
+
+/// Whether the range lies in one piece of pinned memory.
+static bool isPinned(Driver &driver, const void *host, size_t bytes) {
+  void *first = nullptr, *last = nullptr;
+  return driver.hostGetDeviceAddress(&first, advance(host, 0), 0) == kSuccess &&
+         driver.hostGetDeviceAddress(&last, advance(host, bytes - 1), 0) ==
+             kSuccess &&
+         last == advance(first, bytes - 1);
+}
+
+static Result<std::span<char>> getStaging(DriverStream &stream, size_t bytes) {
+  // The larger is long enough to hide a callback's latency, and short enough to
+  // copy on the driver's thread.
+  constexpr std::array<size_t, 2> kSizes = {size_t{64} << 10, size_t{4} << 20};
+  size_t which = bytes > kSizes[0];
+  Driver &driver = stream.context.driver;
+  if (!stream.staging[which]) {
+    void *address = nullptr;
+    SLUICE_TRY(driver.check(driver.hostAllocate(&address, kSizes[which],
+                                                driver.constants.hostMapped)));
+    stream.staging[which] = address;
+  }
+  return std::span(static_cast<char *>(stream.staging[which]), kSizes[which]);
+}
+
+static HostSteps::Body makeHostCopy(DriverStream &stream, SluiceTicket ticket,
+                                    void *target, const void *source,
+                                    size_t bytes) {
+  return [=, runtime = stream.context.platform.runtime] {
+    if (!runtime->shouldSkip(ticket))
+      std::memmove(target, source, bytes);
+  };
+}
+
+static Status upload(DriverStream &stream, SluiceTicket ticket,
+                     const SluiceCopy &copy) {
+  Driver &driver = stream.context.driver;
+  if (isPinned(driver, copy.source, copy.bytes))
+    return driver.check(driver.copyToDevice(copy.target, copy.source,
+                                            copy.bytes, stream.native));
+
+  SLUICE_TRY_ASSIGN(std::span<char> staging, getStaging(stream, copy.bytes));
+  for (size_t done = 0; done < copy.bytes; done += staging.size()) {
+    size_t bytes = std::min(staging.size(), copy.bytes - done);
+    const char *source = advance(copy.source, done);
+    // On an idle stream the copy's turn has come, which saves the callback.
+    if (done == 0 && driver.streamQuery(stream.native) == kSuccess)
+      std::memcpy(staging.data(), source, bytes);
+    else
+      SLUICE_TRY(stream.steps.addShort(
+          ticket, [=] { std::memcpy(staging.data(), source, bytes); }));
+    SLUICE_TRY(driver.check(driver.copyToDevice(
+        advance(copy.target, done), staging.data(), bytes, stream.native)));
+  }
+  return {};
+}
+
+static Status download(DriverStream &stream, SluiceTicket ticket,
+                       const SluiceCopy &copy) {
+  Driver &driver = stream.context.driver;
+  if (isPinned(driver, copy.target, copy.bytes))
+    return driver.check(
+        driver.copyToHost(copy.target, copy.source, copy.bytes, stream.native));
+
+  SLUICE_TRY_ASSIGN(std::span<char> staging, getStaging(stream, copy.bytes));
+  for (size_t done = 0; done < copy.bytes; done += staging.size()) {
+    size_t bytes = std::min(staging.size(), copy.bytes - done);
+    SLUICE_TRY(driver.check(driver.copyToHost(
+        staging.data(), advance(copy.source, done), bytes, stream.native)));
+    SLUICE_TRY(stream.steps.addShort(
+        ticket, makeHostCopy(stream, ticket, advance(copy.target, done),
+                             staging.data(), bytes)));
+  }
+  return {};
+}
+
+//===----------------------------------------------------------------------===//
+// Device memory
+//===----------------------------------------------------------------------===//
+
+/// The open device that holds `address`, or else `own`.
+static Context &findOwner(Context &own, const void *address) {
+  Driver &driver = own.driver;
+  std::span contexts = own.platform.contexts;
+  int index = 0;
+  if (contexts.size() == 1 ||
+      driver.pointerGetAttribute(&index, driver.constants.pointerDevice,
+                                 address) != kSuccess ||
+      static_cast<size_t>(index) >= contexts.size())
+    return own;
+  Context *owner = contexts[index];
+  return owner ? *owner : own;
+}
+
+/// Without direct access the driver copies through the host, so a refusal costs
+/// only speed.
+static void tryPeerAccess(Context &own, const Context &peer) {
+  if (&own == &peer)
+    return;
+  std::lock_guard lock(own.peerMutex);
+  if (std::ranges::find(own.peers, &peer) != own.peers.end())
+    return;
+  own.peers.push_back(&peer);
+  int can = 0;
+  if (own.driver.deviceCanAccessPeer(&can, own.device, peer.device) ==
+          kSuccess &&
+      can)
+    own.driver.enablePeerAccess(peer.native);
+}
+
+static Code copyDeviceMemory(DriverStream &stream, const SluiceCopy &copy) {
+  Context &own = stream.context;
+  Context &source = findOwner(own, copy.source);
+  Context &target = findOwner(own, copy.target);
+  if (&source == &own && &target == &own)
+    return own.driver.copyOnDevice(copy.target, copy.source, copy.bytes,
+                                   stream.native);
+  tryPeerAccess(own, source);
+  tryPeerAccess(own, target);
+  return own.driver.copyBetween(copy.target, target.native, copy.source,
+                                source.native, copy.bytes, stream.native);
+}
+
+Status driver::enqueueCopy(DriverStream &stream, SluiceTicket ticket,
+                           const SluiceCopy &copy) {
+  ContextScope scope(stream.context);
+  SLUICE_TRY(scope.getStatus());
+  if (copy.fromDevice && copy.toDevice)
+    return stream.context.driver.check(copyDeviceMemory(stream, copy));
+  if (copy.toDevice)
+    return upload(stream, ticket, copy);
+  if (copy.fromDevice)
+    return download(stream, ticket, copy);
+  return stream.steps.addBlocking(
+      ticket,
+      makeHostCopy(stream, ticket, copy.target, copy.source, copy.bytes));
+}
+
+//===----------------------------------------------------------------------===//
+// Fills
+//===----------------------------------------------------------------------===//
+
+/// The fewest bytes whose repetition gives the fill's pattern.
+static size_t getPeriod(const SluiceFill &fill) {
+  size_t period = fill.elementSize;
+  for (; period > 1; period /= 2) {
+    size_t halfBits = 4 * period;
+    uint64_t difference = fill.pattern ^ fill.pattern >> halfBits;
+    if (difference << (64 - halfBits) != 0)
+      break;
+  }
+  return period;
+}
+
+static Code fillUnits(DriverStream &stream, void *target, uint64_t value,
+                      size_t unit, size_t count) {
+  Driver &driver = stream.context.driver;
+  if (unit == 1)
+    return driver.fill8(target, value, count, stream.native);
+  if (unit == 2)
+    return driver.fill16(target, value, count, stream.native);
+  return driver.fill32(target, value, count, stream.native);
+}
+
+Status driver::enqueueFill(DriverStream &stream, const SluiceFill &fill) {
+  ContextScope scope(stream.context);
+  SLUICE_TRY(scope.getStatus());
+  Driver &driver = stream.context.driver;
+  size_t bytes = fill.count * fill.elementSize;
+  size_t period = getPeriod(fill);
+  // The drivers write aligned units of at most four bytes.
+  size_t unit = std::min<size_t>(period, 4);
+  while (reinterpret_cast<uintptr_t>(fill.target) % unit != 0)
+    unit /= 2;
+  if (unit == period)
+    return driver.check(
+        fillUnits(stream, fill.target, fill.pattern, unit, bytes / unit));
+
+  // Write the pattern once, and double what has been written.
+  for (size_t done = 0; done < period; done += unit)
+    SLUICE_TRY(driver.check(fillUnits(stream, advance(fill.target, done),
+                                      fill.pattern >> 8 * done, unit, 1)));
+  for (size_t done = period; done < bytes; done *= 2)
+    SLUICE_TRY(driver.check(
+        driver.copyOnDevice(advance(fill.target, done), fill.target,
+                            std::min(done, bytes - done), stream.native)));
+  return {};
+}

@@ -1,0 +1,19 @@
+//===- Transfers.h - Copies and fills -------------------------------------===//
+
+#ifndef SLUICE_LIB_RUNTIME_BACKENDS_DRIVER_TRANSFERS_H
+#define SLUICE_LIB_RUNTIME_BACKENDS_DRIVER_TRANSFERS_H
+
+#include "Backends/Driver/DriverStream.h"
+
+namespace sluice::runtime::driver {
+
+/// Reads and writes host memory in stream order, and never waits for the
+/// stream. The drivers promise neither for memory that is not pinned.
+Status enqueueCopy(DriverStream &stream, SluiceTicket ticket,
+                   const SluiceCopy &copy);
+
+Status enqueueFill(DriverStream &stream, const SluiceFill &fill);
+
+} // namespace sluice::runtime::driver
+
+#endif // SLUICE_LIB_RUNTIME_BACKENDS_DRIVER_TRANSFERS_H

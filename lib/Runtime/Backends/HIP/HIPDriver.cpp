@@ -1,0 +1,267 @@
+//===- HIPDriver.cpp - AMD's HIP runtime ----------------------------------===//
+//
+// HIP has no contexts of its own, only a current device for each thread. A
+// context here is a device's index.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Backends/Driver/Binding.h"
+#include "Backends/Driver/Blas.h"
+#include "Backends/Driver/Library.h"
+#include "Errors.h"
+
+// Without this the header overloads some functions with templates.
+#define __HIP_DISABLE_CPP_FUNCTIONS__ // NOLINT(readability-identifier-naming)
+
+#include <cstring>
+#include <elf.h>
+#include <hip/hip_runtime_api.h>
+#include <hip/hip_version.h>
+#include <mutex>
+
+using namespace sluice;
+using namespace sluice::runtime;
+using namespace sluice::runtime::driver;
+
+/// The calls that have no counterpart in CUDA.
+#define SLUICE_HIP_ONLY(F)                                                     \
+  F(getErrorName, hipGetErrorName)                                             \
+  F(takeLastError, hipGetLastError)                                            \
+  F(getDevice, hipGetDevice)                                                   \
+  F(setDevice, hipSetDevice)                                                   \
+  F(streamGetDevice, hipGetStreamDeviceId)                                     \
+  F(enablePeer, hipDeviceEnablePeerAccess)                                     \
+  F(copyPeer, hipMemcpyPeerAsync)                                              \
+  F(moduleLoad, hipModuleLoadData)                                             \
+  F(streamAddCallback, hipStreamAddCallback)                                   \
+  F(allocateWithFlags, hipExtMallocWithFlags)                                  \
+  F(waitValue, hipStreamWaitValue32)
+
+/// A header has only one layout of hipDeviceProp_t, and the library that is
+/// loaded may want the other. These are where each has the architecture's name.
+static constexpr size_t kNameOffsetBefore6 = 396, kNameOffsetSince6 = 1160;
+static constexpr size_t kPropertiesSize = 1472;
+static_assert(offsetof(hipDeviceProp_t, gcnArchName) ==
+                  (HIP_VERSION_MAJOR < 6 ? kNameOffsetBefore6
+                                         : kNameOffsetSince6) &&
+              sizeof(hipDeviceProp_t) <= kPropertiesSize);
+
+namespace {
+namespace hip {
+#define SLUICE_DECLARE(name, symbol) decltype(&symbol) name;
+#define SLUICE_DRIVER_CALL(name, parameters, cuda, version, symbol)            \
+  SLUICE_DECLARE(name, symbol)
+#include "Backends/Driver/Calls.def"
+SLUICE_HIP_ONLY(SLUICE_DECLARE)
+hipError_t (*getProperties)(hipDeviceProp_t *, int);
+/// Null in HIP 5.2, whose header declares it all the same.
+decltype(&hipLaunchHostFunc) launchHostFunction;
+} // namespace hip
+} // namespace
+
+/// HIP also keeps each error for the thread, where the application's next
+/// hipGetLastError would find it.
+static Code toCode(hipError_t result) {
+  if (result != hipSuccess) [[unlikely]]
+    (void)hip::takeLastError();
+  return result;
+}
+
+static void *toContext(int device) {
+  return reinterpret_cast<void *>(static_cast<intptr_t>(device));
+}
+
+static int toDevice(void *context) {
+  return static_cast<int>(reinterpret_cast<intptr_t>(context));
+}
+
+namespace {
+class HIPDriver final : public Driver {
+public:
+  HIPDriver();
+  Status resolve(const Library &library);
+
+  bool isFatal(Code code) const override;
+  Result<std::string> getArchitecture(int device) override;
+  Result<void *> loadModule(const SluiceKernel &kernel) override;
+  Code addCallback(void *stream, StreamCallback &callback) override;
+  Gate createGate(int device) override;
+
+  std::string describeError(Code code) const override {
+    return convertAndCall(hip::getErrorName, code);
+  }
+  Code retainContext(void **context, int device) override {
+    *context = toContext(device);
+    return kSuccess;
+  }
+  Code getCurrentContext(void **context) override {
+    int device = 0;
+    Code code = toCode(hip::getDevice(&device));
+    *context = toContext(device);
+    return code;
+  }
+  Code setCurrentContext(void *context) override {
+    return toCode(hip::setDevice(toDevice(context)));
+  }
+  Code getStreamContext(void **context, void *stream) override {
+    *context = toContext(convertAndCall(hip::streamGetDevice, stream));
+    return kSuccess;
+  }
+  Code enablePeerAccess(void *peerContext) override {
+    return toCode(hip::enablePeer(toDevice(peerContext), 0));
+  }
+  Code copyBetween(void *target, void *targetContext, const void *source,
+                   void *sourceContext, size_t bytes, void *stream) override {
+    return toCode(convertAndCall(hip::copyPeer, target, toDevice(targetContext),
+                                 source, toDevice(sourceContext), bytes,
+                                 stream));
+  }
+  Code waitAtGate(void *stream, Gate gate, uint32_t value) override {
+    return toCode(convertAndCall(hip::waitValue, stream, gate.device, value,
+                                 hipStreamWaitValueEq, UINT32_MAX));
+  }
+  Blas *getBlas() override {
+    std::call_once(blasOnce, [&] { blas = loadRocBLAS(release / 100); });
+    return blas.get();
+  }
+
+private:
+  int getCodeObjectVersion() const {
+    return release >= 603 ? 6 : release >= 600 ? 5 : 4;
+  }
+
+  /// 100 times the major release, and the minor one.
+  int release = 0;
+  size_t nameOffset = kNameOffsetSince6;
+  std::once_flag blasOnce;
+  std::unique_ptr<Blas> blas;
+};
+} // namespace
+
+HIPDriver::HIPDriver()
+    : Driver({
+          .kernelFormat = SLUICE_KERNEL_FORMAT_HSACO,
+          .rank = 100,
+          .notReady = hipErrorNotReady,
+          .outOfMemory = hipErrorOutOfMemory,
+          .noDevice = hipErrorNoDevice,
+          .streamNonBlocking = hipStreamNonBlocking,
+          .eventBlocking = hipEventBlockingSync,
+          .eventUntimed = hipEventDisableTiming,
+          .eventInterprocess = hipEventInterprocess,
+          .hostMapped = hipHostMallocPortable | hipHostMallocMapped |
+                        hipHostMallocCoherent,
+          .attributeMaxGrid = {hipDeviceAttributeMaxGridDimX,
+                               hipDeviceAttributeMaxGridDimY,
+                               hipDeviceAttributeMaxGridDimZ},
+          .attributeMaxBlock = {hipDeviceAttributeMaxBlockDimX,
+                                hipDeviceAttributeMaxBlockDimY,
+                                hipDeviceAttributeMaxBlockDimZ},
+          .functionMaxThreads = HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+          .pointerDevice = HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+          .launchBuffer = HIP_LAUNCH_PARAM_BUFFER_POINTER,
+          .launchBufferSize = HIP_LAUNCH_PARAM_BUFFER_SIZE,
+          .launchEnd = HIP_LAUNCH_PARAM_END,
+          .perThreadStream = hipStreamPerThread,
+          .maxThreadsPerAxis = UINT32_MAX,
+          // The header leaves recording a pending event undefined.
+          .rerecordsEvents = false,
+      }) {}
+
+Status HIPDriver::resolve(const Library &library) {
+#define SLUICE_RESOLVE(name, symbol)                                           \
+  if (!library.find(hip::name, #symbol))                                       \
+    return library.lacks(#symbol);
+#define SLUICE_DRIVER_CALL(name, parameters, cuda, version, symbol)            \
+  SLUICE_RESOLVE(name, symbol)                                                 \
+  bind<hip::name, toCode>(name);
+#include "Backends/Driver/Calls.def" // NOLINT(readability-duplicate-include)
+  SLUICE_HIP_ONLY(SLUICE_RESOLVE)
+
+  library.find(hip::launchHostFunction, "hipLaunchHostFunc");
+  if (!library.find(hip::getProperties, "hipGetDevicePropertiesR0600")) {
+    nameOffset = kNameOffsetBefore6;
+    if (!library.find(hip::getProperties, "hipGetDeviceProperties"))
+      return library.lacks("hipGetDeviceProperties");
+  }
+  return {};
+}
+
+bool HIPDriver::isFatal(Code code) const {
+  switch (code) {
+  case hipErrorDeinitialized:
+  case hipErrorECCNotCorrectable:
+  case hipErrorIllegalAddress:
+  case hipErrorLaunchTimeOut:
+  case hipErrorAssert:
+  case hipErrorLaunchFailure:
+    return true;
+  default:
+    return false;
+  }
+}
+
+Result<std::string> HIPDriver::getArchitecture(int device) {
+  // HIP answers this only once it has found a device.
+  int version = 0;
+  SLUICE_TRY(check(getVersion(&version)));
+  release = version / 100'000;
+
+  alignas(hipDeviceProp_t) std::array<char, kPropertiesSize> properties{};
+  SLUICE_TRY(check(toCode(hip::getProperties(
+      reinterpret_cast<hipDeviceProp_t *>(properties.data()), device))));
+  return concat(&properties[nameOffset], ":abi", getCodeObjectVersion() * 100);
+}
+
+// HIP keeps no log of a load, so what can be said is found out here.
+Result<void *> HIPDriver::loadModule(const SluiceKernel &kernel) {
+  const auto *header = static_cast<const unsigned char *>(kernel.code);
+  if (kernel.codeSize < sizeof(Elf64_Ehdr) ||
+      std::memcmp(header, ELFMAG, SELFMAG) != 0)
+    return invalidArgument("its code object is not an ELF file");
+  // The field counts from version 2.
+  if (int version = header[EI_ABIVERSION] + 2; version > getCodeObjectVersion())
+    return makeError(StatusCode::Unsupported, "its code object has version ",
+                     version, ", but HIP ", release / 100, '.', release % 100,
+                     " takes at most version ", getCodeObjectVersion());
+  hipModule_t module = nullptr;
+  SLUICE_TRY(check(toCode(hip::moduleLoad(&module, kernel.code))));
+  return static_cast<void *>(module);
+}
+
+Code HIPDriver::addCallback(void *stream, StreamCallback &callback) {
+  auto native = static_cast<hipStream_t>(stream);
+  if (hip::launchHostFunction)
+    return toCode(hip::launchHostFunction(
+        native,
+        [](void *data) { static_cast<StreamCallback *>(data)->arrive(false); },
+        &callback));
+  return toCode(hip::streamAddCallback(
+      native,
+      [](hipStream_t, hipError_t status, void *data) {
+        static_cast<StreamCallback *>(data)->arrive(status != hipSuccess);
+      },
+      &callback, 0));
+}
+
+Gate HIPDriver::createGate(int device) {
+  int supported = 0;
+  void *signal = nullptr;
+  if (deviceGetAttribute(&supported, hipDeviceAttributeCanUseStreamWaitValue,
+                         device) != kSuccess ||
+      !supported ||
+      toCode(hip::allocateWithFlags(&signal, sizeof(uint64_t),
+                                    hipMallocSignalMemory)) != kSuccess)
+    return {};
+  std::memset(signal, 0, sizeof(uint64_t));
+  return {static_cast<uint32_t *>(signal), signal};
+}
+
+Result<Driver *> driver::loadHIP() {
+  SLUICE_TRY_ASSIGN(Library library,
+                    Library::open({{"libamdhip64.so.7", "libamdhip64.so.6",
+                                    "libamdhip64.so.5", "libamdhip64.so"}}));
+  auto driver = std::make_unique<HIPDriver>();
+  SLUICE_TRY(driver->resolve(library));
+  return driver.release();
+}

@@ -1,0 +1,88 @@
+//===- RocBLAS.cpp - AMD's BLAS -------------------------------------------===//
+//
+// Debian 12 has no rocBLAS, so these declarations follow AMD's reference for
+// it, and no compiler has checked them against its header.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Backends/Driver/Blas.h"
+#include "Backends/Driver/Library.h"
+#include "Errors.h"
+
+using namespace sluice;
+using namespace sluice::runtime;
+using namespace sluice::runtime::driver;
+
+static constexpr int kDone = 0, kNotImplemented = 2;
+static constexpr int kOperationNone = 111, kOperationTranspose = 112;
+static constexpr int kF16 = 150, kF32 = 151, kF64 = 152, kBF16 = 168;
+
+namespace {
+struct RocBLAS final : Blas {
+  void *createHandle(void *stream) override;
+  Result<bool> multiply(void *handle, const Gemm &gemm) override;
+
+  int (*create)(void **handle) = nullptr;
+  int (*destroy)(void *handle) = nullptr;
+  int (*setStream)(void *handle, void *stream) = nullptr;
+  const char *(*getStatusName)(int status) = nullptr;
+  int (*gemmStridedBatched)(
+      void *handle, int transA, int transB, int32_t m, int32_t n, int32_t k,
+      const void *alpha, const void *a, int aType, int32_t lda, int64_t strideA,
+      const void *b, int bType, int32_t ldb, int64_t strideB, const void *beta,
+      const void *c, int cType, int32_t ldc, int64_t strideC, void *d,
+      int dType, int32_t ldd, int64_t strideD, int32_t batch, int computeType,
+      int algorithm, int32_t solution, uint32_t flags) = nullptr;
+};
+} // namespace
+
+void *RocBLAS::createHandle(void *stream) {
+  void *handle = nullptr;
+  if (create(&handle) != kDone)
+    return nullptr;
+  if (setStream(handle, stream) == kDone)
+    return handle;
+  destroy(handle);
+  return nullptr;
+}
+
+static int getType(SluiceFloatType type) {
+  constexpr int kTypes[] = {kF16, kBF16, kF32, kF64};
+  return kTypes[type - SLUICE_FLOAT_F16];
+}
+
+Result<bool> RocBLAS::multiply(void *handle, const Gemm &gemm) {
+  const Gemm::Operand &a = gemm.a, &b = gemm.b, &c = gemm.c;
+  int input = getType(gemm.inputType), output = getType(gemm.outputType);
+  int status = gemmStridedBatched(
+      handle, a.transposed ? kOperationTranspose : kOperationNone,
+      b.transposed ? kOperationTranspose : kOperationNone, gemm.m, gemm.n,
+      gemm.k, gemm.getScalar(true), a.address, input, a.leading, a.batchStride,
+      b.address, input, b.leading, b.batchStride,
+      gemm.getScalar(gemm.accumulate), c.address, output, c.leading,
+      c.batchStride, c.address, output, c.leading, c.batchStride, gemm.batch,
+      input == kF64 ? kF64 : kF32, /*algorithm=*/0, /*solution=*/0,
+      /*flags=*/0);
+  if (status == kDone || status == kNotImplemented)
+    return status == kDone;
+  return makeError(StatusCode::DriverError, getStatusName(status));
+}
+
+std::unique_ptr<Blas> driver::loadRocBLAS(int runtimeMajor) {
+  // Another release's library would bring in a second HIP runtime, which knows
+  // nothing of this one's streams.
+  Result<Library> library =
+      runtimeMajor >= 7 ? Library::open({{"librocblas.so.5"}})
+      : runtimeMajor == 6
+          ? Library::open({{"librocblas.so.4"}})
+          : Library::open({{"librocblas.so.3", "librocblas.so.0"}});
+  auto blas = std::make_unique<RocBLAS>();
+  if (library.ok() && library->find(blas->create, "rocblas_create_handle") &&
+      library->find(blas->destroy, "rocblas_destroy_handle") &&
+      library->find(blas->setStream, "rocblas_set_stream") &&
+      library->find(blas->getStatusName, "rocblas_status_to_string") &&
+      library->find(blas->gemmStridedBatched,
+                    "rocblas_gemm_strided_batched_ex"))
+    return blas;
+  return nullptr;
+}
