@@ -29,6 +29,7 @@ add_library(SluiceVulkanBackend OBJECT
   Memory.cpp
   Shader.cpp
   TestOptions.cpp
+  Ticker.cpp
   Transfers.cpp
   Validation.cpp
   VulkanBackend.cpp

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <shared_mutex>
+#include <span>
 #include <sys/mman.h>
 
 using namespace sluice;
@@ -88,11 +89,14 @@ Result<Region> Heap::allocate(uint64_t bytes) {
   SLUICE_TRY(device.getStatus());
   uint64_t limit = alignDown(
       device.adapter.properties11.maxMemoryAllocationSize, kAlignment);
+  const VkPhysicalDeviceMemoryProperties &memory = device.adapter.memory;
+  if (std::ranges::all_of(std::span(memory.memoryHeaps, memory.memoryHeapCount),
+                          [&](VkMemoryHeap heap) { return bytes > heap.size; }))
+    return makeError(StatusCode::OutOfMemory, "out of device memory");
   if (bytes > limit)
-    return makeError(StatusCode::OutOfMemory,
-                     "out of memory: the device "
-                     "allocates at most ",
-                     limit, " bytes at once");
+    return unsupported("it asks for ", bytes,
+                       " bytes, but the device allocates at most ", limit,
+                       " at once");
   bytes = alignUp(bytes, kAlignment);
 
   auto cut = [&](Chunk &chunk, auto hole) {

@@ -119,6 +119,7 @@ void VulkanDevice::close() {
 Result<VulkanStream *> VulkanDevice::createStream(bool urgent) {
   std::lock_guard lock(streamsMutex);
   SLUICE_TRY(getStatus());
+  SLUICE_TRY(ticker.start());
   VkSemaphoreTypeCreateInfo type{
       .sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
       .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};

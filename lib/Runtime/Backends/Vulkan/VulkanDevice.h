@@ -5,6 +5,7 @@
 
 #include "Backends/Vulkan/Adapter.h"
 #include "Backends/Vulkan/Memory.h"
+#include "Backends/Vulkan/Ticker.h"
 #include "sluice-c/Backend.h"
 
 #include <atomic>
@@ -63,6 +64,7 @@ public:
   VkPipelineCache pipelineCache = VK_NULL_HANDLE;
   Heap deviceHeap{*this, Heap::Kind::Device};
   Heap hostHeap{*this, Heap::Kind::Host};
+  Ticker ticker;
 
 private:
   VulkanDevice(const Adapter &adapter, const SluiceRuntime &core,

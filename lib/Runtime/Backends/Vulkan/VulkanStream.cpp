@@ -8,7 +8,6 @@
 using namespace sluice;
 using namespace sluice::runtime;
 using namespace sluice::runtime::vulkan;
-using namespace std::chrono_literals;
 using Length = Task::Length;
 
 //===----------------------------------------------------------------------===//
@@ -19,12 +18,7 @@ Status VulkanStream::makeRoom(Lock &lock) {
   constexpr size_t kMaxSteps = 4096;
   if (steps.size() >= kMaxSteps) [[unlikely]]
     help(lock, steps.front().number);
-  SLUICE_TRY(device.getStatus());
-  if (thread == Thread::Absent)
-    SLUICE_TRY(cpu::startThread("sluice-vulkan", [this] { serve(); }));
-  if (std::exchange(thread, Thread::Active) == Thread::Asleep)
-    threadWanted.notify_one();
-  return {};
+  return device.getStatus();
 }
 
 void VulkanStream::push(Step step) {
@@ -32,6 +26,8 @@ void VulkanStream::push(Step step) {
   step.number = ++added;
   open = step.batch.get();
   steps.push_back(std::move(step));
+  if (!std::exchange(isTicked, true))
+    device.ticker.watch(*this);
 }
 
 Status VulkanStream::openBatch(Lock &lock, SluiceTicket ticket) {
@@ -70,11 +66,14 @@ Milestone VulkanStream::flush() {
 Status VulkanStream::addTask(SluiceTicket ticket, Task task) {
   Lock lock(mutex);
   SLUICE_TRY(makeRoom(lock));
-  bool isBrief = task.length == Length::Brief;
+  // No other thread could run it, so the lack of one must refuse it.
+  if (task.length == Length::Unbounded)
+    SLUICE_TRY(wakeThread());
+  bool isLong = task.length == Length::Long;
   push({.ticket = ticket, .task = std::move(task)});
   advance(lock);
-  if (!isBrief)
-    threadWanted.notify_one();
+  if (isLong)
+    wakeThreadIfNeeded();
   return {};
 }
 
@@ -246,8 +245,7 @@ void VulkanStream::help(Lock &lock, uint64_t number) {
        advance(lock, Length::Long, number))
     awaitFirst(lock);
   --helpers;
-  if (needsThread())
-    threadWanted.notify_one();
+  wakeThreadIfNeeded();
 }
 
 Status VulkanStream::waitFor(uint64_t number) {
@@ -263,11 +261,16 @@ Result<bool> VulkanStream::hasReached(uint64_t number) {
     Lock lock(mutex);
     advance(lock);
   }
-  // In this order: the steps of a failed device retire without having run.
-  bool reached = retired >= number;
+  // Even on a failed device, a task may still be using the host's memory.
+  if (retired < number)
+    return false;
   SLUICE_TRY(device.getStatus());
-  return reached;
+  return true;
 }
+
+//===----------------------------------------------------------------------===//
+// Progress without a waiter
+//===----------------------------------------------------------------------===//
 
 /// Whether a step is held back that no other thread is about to issue.
 bool VulkanStream::needsThread() {
@@ -277,34 +280,42 @@ bool VulkanStream::needsThread() {
   return helpers == 0 || next->task.length == Length::Unbounded;
 }
 
-// Waking a thread costs more than recording a launch, so for a while after the
-// stream was last used its thread looks in by itself.
-void VulkanStream::serve() {
-  constexpr auto kPeriod = 1ms;
-  constexpr int kPeriodsBeforeSleep = 50;
-  constexpr auto kIdleLife = 10s;
+Status VulkanStream::wakeThread() {
+  if (!hasThread)
+    SLUICE_TRY(cpu::startThread("sluice-vulkan", [this] { serve(); }));
+  hasThread = true;
+  threadWanted.notify_one();
+  return {};
+}
 
+/// If the thread cannot be started, the next tick tries again.
+void VulkanStream::wakeThreadIfNeeded() {
+  if (needsThread())
+    std::ignore = wakeThread();
+}
+
+bool VulkanStream::tick() {
   Lock lock(mutex);
-  uint64_t seen = added;
-  for (int idlePeriods = 0;;) {
-    if (!threadWanted.wait_for(lock, kPeriod, [&] { return needsThread(); }) &&
-        issued + 1 == added)
-      closeBatch();
-    advance(lock, Length::Unbounded, UINT64_MAX);
-    if (needsThread() || (helpers == 0 && retired < issued)) {
-      awaitFirst(lock);
-      advance(lock, Length::Unbounded, UINT64_MAX);
-    }
+  // A batch that has to wait anyway may as well grow.
+  if (issued + 1 == added)
+    closeBatch();
+  advance(lock);
+  wakeThreadIfNeeded();
+  isTicked = !steps.empty();
+  return isTicked;
+}
 
-    if (std::exchange(seen, added) != added || !steps.empty()) {
-      idlePeriods = 0;
-    } else if (++idlePeriods == kPeriodsBeforeSleep) {
-      thread = Thread::Asleep;
-      if (!threadWanted.wait_for(lock, kIdleLife,
-                                 [&] { return thread == Thread::Active; }))
-        break;
-      idlePeriods = 0;
+void VulkanStream::serve() {
+  constexpr std::chrono::seconds kIdleLife{10};
+  Lock lock(mutex);
+  do {
+    while (needsThread()) {
+      advance(lock, Length::Unbounded, UINT64_MAX);
+      if (needsThread())
+        awaitFirst(lock);
     }
-  }
-  thread = Thread::Absent;
+  } while (threadWanted.wait_for(lock, kIdleLife, [&] {
+    return needsThread();
+  }) || !steps.empty());
+  hasThread = false;
 }

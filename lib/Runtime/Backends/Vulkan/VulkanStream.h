@@ -9,8 +9,9 @@
 // waits for has been. A queue then never stalls on the host, and a stream that
 // is held up keeps no other waiting.
 //
-// Whoever enqueues, queries or waits moves the stream along. Its own thread
-// does so when nobody else does, and runs the tasks that may block.
+// Whoever enqueues, queries or waits moves the stream along. When nobody
+// does, the device's ticker submits its batches, and a thread of its own sees
+// it past whatever holds it up. Only that thread runs tasks that may block.
 //
 //===----------------------------------------------------------------------===//
 
@@ -80,6 +81,9 @@ public:
   Status waitFor(uint64_t number);
   Status synchronize() { return waitFor(flush().number); }
 
+  /// Submits what can be, and returns whether any step is left. Never blocks.
+  bool tick();
+
   /// Returns once no thread is in the driver for a stream of a failed device,
   /// other than to wait.
   void awaitDriverCalls() { Lock lock(mutex); }
@@ -123,6 +127,8 @@ private:
   void help(Lock &lock, uint64_t number);
   Step *getNextToIssue();
   bool needsThread();
+  Status wakeThread();
+  void wakeThreadIfNeeded();
   void serve();
 
   Queue &queue;
@@ -154,7 +160,8 @@ private:
   /// Threads in help(), which sleep on `progressed`.
   size_t helpers = 0;
   std::condition_variable progressed;
-  enum class Thread { Absent, Asleep, Active } thread = Thread::Absent;
+  bool isTicked = false;
+  bool hasThread = false;
   std::condition_variable threadWanted;
 };
 
