@@ -20,3 +20,14 @@ if(SLUICE_BUILD_COMPILER AND TARGET mlir_async_runtime)
   set_source_files_properties(LaunchChain.cpp PROPERTIES COMPILE_DEFINITIONS
     SLUICE_ASYNC_RUNTIME="$<TARGET_FILE:mlir_async_runtime>")
 endif()
+
+if(TARGET SluiceVulkanHeaders)
+  include(SluiceShaders)
+  add_executable(sluice-bench-vulkan Vulkan/Direct.cpp Vulkan/Dispatch.cpp)
+  sluice_add_shaders(sluice-bench-vulkan Vulkan/increment.comp)
+  # Or volk's variables would stand in for the loader's functions.
+  set_target_properties(sluice-bench-vulkan PROPERTIES
+    CXX_VISIBILITY_PRESET hidden)
+  target_link_libraries(sluice-bench-vulkan PRIVATE SluiceRuntime
+    SluiceVulkanHeaders benchmark::benchmark_main ${CMAKE_DL_LIBS})
+endif()

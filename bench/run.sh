@@ -14,7 +14,8 @@ need_packages libbenchmark-dev='<benchmark/benchmark.h>'
 python=${SLUICE_BENCH_PYTHON-}
 [[ $python ]] || need_python "$root/bench/requirements.txt"
 configure release
-build build-release sluice-run sluice-bench-launch-chain sluice-bench-runtime
+build build-release sluice-run sluice-bench-launch-chain sluice-bench-runtime \
+  sluice-bench-vulkan
 bin=$root/build-release/bin
 
 echo "A chain of dependent tiny launches, beside async.execute"
@@ -23,6 +24,9 @@ echo
 echo "The latency of a high-priority kernel, beside a default-priority one"
 "$bin/sluice-bench-runtime" --benchmark_filter=priorityLatency 2>&1 |
   grep -E '^(priorityLatency|error)'
+echo
+echo "Vulkan dispatches, beside hand-written Vulkan"
+"$bin/sluice-bench-vulkan"
 echo
 echo "One-op kernels, beside PyTorch eager"
 "$python" "$root/bench/one_op.py" "$bin/sluice-run"
