@@ -30,8 +30,8 @@ parseArchitecture(StringRef architecture) {
 static OpPassManager
 getKernelPipeline(const GenerateGPUKernelsPassOptions &options) {
   OpPassManager passes(ModuleOp::getOperationName());
-  buildGPUKernelPipeline(passes, options, [](OpPassManager &kernels) {
-    kernels.addPass(createExpandShaderOpsPass());
+  buildGPUKernelPipeline(passes, options, [&](OpPassManager &kernels) {
+    kernels.addPass(createExpandShaderOpsPass({.software = options.software}));
   });
   return passes;
 }

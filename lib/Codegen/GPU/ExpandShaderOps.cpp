@@ -1,9 +1,12 @@
 //===- ExpandShaderOps.cpp - Ops that SPIR-V lacks ------------------------===//
 
+#include "Index.h"
 #include "Math/MathExpansion.h"
+#include "Utils.h"
 #include "sluice/Codegen/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -47,6 +50,32 @@ static LogicalResult unrollStore(vector::StoreOp op,
                             getLaneIndex(op, lane, rewriter));
   }
   rewriter.eraseOp(op);
+  return success();
+}
+
+/// Vulkan counts the bits of 32-bit integers only.
+static LogicalResult countBitsInI32(math::CtPopOp op,
+                                    PatternRewriter &rewriter) {
+  auto type = dyn_cast<IntegerType>(op.getType());
+  if (!type || type.getWidth() == 32)
+    return failure();
+  ImplicitLocOpBuilder builder(op.getLoc(), rewriter);
+  auto count = [&](Value bits) {
+    Value word =
+        convertScalarToDtype(builder, op.getLoc(), bits, builder.getI32Type(),
+                             /*isUnsignedCast=*/true);
+    return convertScalarToDtype(builder, op.getLoc(),
+                                math::CtPopOp::create(builder, word), type,
+                                /*isUnsignedCast=*/true);
+  };
+  Value sum = count(op.getOperand());
+  for (unsigned shift = 32; shift < type.getWidth(); shift += 32) {
+    Value high = arith::ShRUIOp::create(
+        builder, op.getOperand(),
+        arith::ConstantIntOp::create(builder, type, shift));
+    sum = arith::AddIOp::create(builder, sum, count(high));
+  }
+  rewriter.replaceOp(op, sum);
   return success();
 }
 
@@ -99,19 +128,93 @@ struct ComputeBooleansInI32 : RewritePattern {
   }
 };
 
+} // namespace
+
+/// Upstream's conversion leaves the results of a loop that does not run
+/// undefined.
+static void guardEmptyLoop(scf::ForOp loop) {
+  std::optional<APInt> trips = loop.getStaticTripCount();
+  if (loop.getNumResults() == 0 || (trips && !trips->isZero()))
+    return;
+  ImplicitLocOpBuilder builder(loop.getLoc(), loop);
+  Value runs =
+      arith::CmpIOp::create(builder,
+                            loop.getUnsignedCmp() ? arith::CmpIPredicate::ult
+                                                  : arith::CmpIPredicate::slt,
+                            loop.getLowerBound(), loop.getUpperBound());
+  auto guard = scf::IfOp::create(builder, loop.getResultTypes(), runs,
+                                 /*withElseRegion=*/true);
+  loop.replaceAllUsesWith(guard);
+  loop->moveBefore(guard.thenBlock(), guard.thenBlock()->end());
+  builder.setInsertionPointAfter(loop);
+  scf::YieldOp::create(builder, loop.getResults());
+  builder.setInsertionPointToEnd(guard.elseBlock());
+  scf::YieldOp::create(builder, loop.getInitArgs());
+}
+
+/// The most loop iterations that a thread can run in `op`, saturated.
+static uint64_t countIterations(Operation *op) {
+  uint64_t inside = 0;
+  for (Region &region : op->getRegions())
+    for (Operation &inner : region.getOps())
+      inside = llvm::SaturatingAdd(inside, countIterations(&inner));
+  auto loop = dyn_cast<LoopLikeOpInterface>(op);
+  if (!loop)
+    return inside;
+  std::optional<APInt> trips = loop.getStaticTripCount();
+  if (!trips)
+    return std::numeric_limits<uint64_t>::max();
+  return llvm::SaturatingMultiply(trips->getLimitedValue() + 1,
+                                  llvm::SaturatingAdd<uint64_t>(inside, 1));
+}
+
+/// Lavapipe gives each thread 65,535 loop iterations in all, and from then on
+/// silently ends every loop after one. So a last loop shows whether any before
+/// it was cut short.
+static void checkLoopBudget(gpu::GPUFuncOp kernel) {
+  constexpr uint64_t kSafeIterations = 60000;
+  if (countIterations(kernel) <= kSafeIterations)
+    return;
+  ImplicitLocOpBuilder builder(kernel.getLoc(),
+                               kernel.getBody().back().getTerminator());
+  // The driver cannot know this bound, and so cannot unroll the loop.
+  Index bound =
+      Index(builder,
+            gpu::BlockIdOp::create(builder, gpu::Dimension::z).getResult()) +
+      2;
+  Value count =
+      emitLoop(builder, 0, bound, 1, {Index(0).materialize(builder)},
+               [&](Index step, const SmallVector<Value> &) {
+                 return SmallVector<Value>{(step + 1).materialize(builder)};
+               })
+          .front();
+  AssertOp::create(builder,
+                   arith::CmpIOp::create(builder, arith::CmpIPredicate::eq,
+                                         count, bound.materialize(builder)),
+                   "the kernel loops more often than this software driver "
+                   "allows a thread to",
+                   ValueRange());
+}
+
+namespace {
 struct ExpandShaderOpsPass
     : sluice::impl::ExpandShaderOpsPassBase<ExpandShaderOpsPass> {
+  using Base::Base;
+
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
     populateNarrowFloatPatterns(patterns);
     populateCompoundMathPatterns(patterns);
     populatePortableMathPatterns(patterns);
-    patterns.add(unrollLoad).add(unrollStore);
+    patterns.add(unrollLoad).add(unrollStore).add(countBitsInI32);
     patterns.add<ComputeBooleansInI32>(&getContext());
     if (failed(applyPatternsGreedily(getOperation(), std::move(patterns)))) {
       emitError(getOperation()->getLoc(), "op expansion did not converge");
-      signalPassFailure();
+      return signalPassFailure();
     }
+    llvm::for_each(collectOps<scf::ForOp>(getOperation()), guardEmptyLoop);
+    if (software)
+      llvm::for_each(getOperation().getOps<gpu::GPUFuncOp>(), checkLoopBudget);
   }
 };
 } // namespace

@@ -13,6 +13,7 @@ static constexpr int64_t kVectorWidth = 4;
 /// With fewer results than this, one thread for each leaves a device idle.
 static constexpr int64_t kFewResults = 4096;
 static constexpr int64_t kFewSoftwareResults = 16;
+static constexpr int64_t kMaxSoftwareSteps = 1 << 14;
 /// The edge of a contraction's tile, and the depth that it stages.
 static constexpr int64_t kTileEdge = 64;
 static constexpr int64_t kStagedDepth = 16;
@@ -147,7 +148,12 @@ static bool planReduction(const LoopNest &nest, const Processor &processor,
       !processor.isSoftware &&
       rateCoalescing(nest, loop) >
           rateCoalescing(nest, findBestCoalesced(nest, /*reduction=*/false));
-  if (extent < 32 || !(isIdle || coalescesBetter))
+  // Software drivers limit how often one thread may loop.
+  std::optional<int64_t> steps =
+      nest.getNumPoints(/*reduction=*/true).getStatic();
+  bool isTooLong = processor.isSoftware && !nest.chunks &&
+                   (!steps || *steps > kMaxSoftwareSteps);
+  if (extent < 32 || !(isIdle || coalescesBetter || isTooLong))
     return false;
 
   schedule.kind = Schedule::Kind::Reduction;
@@ -157,9 +163,11 @@ static bool planReduction(const LoopNest &nest, const Processor &processor,
     schedule.columns = chooseColumns(nest, loop, processor);
   // A few steps for each thread outweigh the cost of combining, unless threads
   // are there to spare.
-  int64_t steps = isIdle ? 1 : 4;
+  int64_t turns = processor.isSoftware ? 16 : 4;
+  if (isIdle)
+    turns = 1;
   schedule.columnThreads = std::clamp<int64_t>(
-      llvm::bit_floor<uint64_t>(extent / (schedule.columns * steps)), 2,
+      llvm::bit_floor<uint64_t>(extent / (schedule.columns * turns)), 2,
       processor.threads);
   return true;
 }
