@@ -6,12 +6,8 @@ PyTorch's is the better of a fresh output and `out=`. Sluice allocates its outpu
 
 import argparse
 import ctypes
-import json
 import os
-import statistics
-import subprocess
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from timing import judge, save_inputs, time_call, time_sluice
 
 SHAPE = (2048, 1024)
 PROGRAM = Path(__file__).with_name("one-op.mlir")
@@ -50,29 +47,11 @@ def keep_freed_memory() -> None:
     mallopt(m_mmap_threshold, 32 << 20)
 
 
-def time_eager(call: Callable[[], object], runs: int) -> float:
-    call()
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter_ns()
-        call()
-        times.append(time.perf_counter_ns() - start)
-    return statistics.median(times)
-
-
-def time_sluice(command: list[str], threads: int) -> float:
-    environment = os.environ | {"SLUICE_NUM_THREADS": str(threads)}
-    run = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True)
-    return float(json.loads(run.stdout)["median_ns"])
-
-
 def compare(workload: Workload, options: argparse.Namespace, folder: Path) -> None:
     generator = np.random.default_rng(0)
     inputs = [generator.standard_normal(SHAPE, np.float32) for _ in range(workload.arity)]
     command = [options.sluice_run, str(PROGRAM), "--device=cpu", f"--entry={workload.entry}"]
-    for i, array in enumerate(inputs):
-        np.save(folder / f"in{i}.npy", array)
-        command.append(f"--input={folder}/in{i}.npy")
+    command += save_inputs(inputs, folder)
     command += [f"--output={folder}/out.npy", f"--benchmark={options.runs}"]
     # Cloned, so that they are aligned as PyTorch likes.
     eager = partial(workload.eager, *(torch.from_numpy(array).clone() for array in inputs))
@@ -80,9 +59,9 @@ def compare(workload: Workload, options: argparse.Namespace, folder: Path) -> No
 
     rounds = [
         (
-            time_sluice(command, options.threads),
-            time_eager(eager, options.runs),
-            time_eager(partial(eager, out=out), options.runs),
+            time_sluice(command, {"SLUICE_NUM_THREADS": str(options.threads)}),
+            time_call(eager, options.runs),
+            time_call(partial(eager, out=out), options.runs),
         )
         for _ in range(options.rounds)
     ]
@@ -91,14 +70,7 @@ def compare(workload: Workload, options: argparse.Namespace, folder: Path) -> No
     for result in (np.load(folder / "out.npy"), out.numpy()):
         np.testing.assert_allclose(result, expected, rtol=1e-6, atol=workload.absolute_error)
 
-    ours, fresh, reused = (statistics.median(times) / 1000 for times in zip(*rounds, strict=True))
-    ratio = ours / min(fresh, reused)
-    ratios = [first / min(others) for first, *others in rounds]
-    print(
-        f"{workload.entry:8}{ours:10.1f}{fresh:10.1f}{reused:10.1f}{ratio:8.2f}"
-        f"  {min(ratios):.2f}-{max(ratios):.2f}  no slower: {'met' if ratio <= 1 else 'not met'}",
-        flush=True,
-    )
+    print(f"{workload.entry:8}{judge(rounds)}", flush=True)
 
 
 def main() -> None:
