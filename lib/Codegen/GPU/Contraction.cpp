@@ -30,12 +30,22 @@ public:
 private:
   /// `steps` past the block's corner along `loop`, but not past its end.
   Index getClamped(unsigned loop, const Index &steps) const;
-  /// The loop along which `input` varies within the tile, if it is just one.
-  std::optional<unsigned> getTileLoop(const Access &input) const;
+  /// The loop along which a staged input varies within the tile.
+  unsigned getTileLoop(const Access &input) const {
+    return input.dependsOn(schedule.rowLoop) ? schedule.rowLoop
+                                             : schedule.columnLoop;
+  }
+  /// Whether no tile is ragged along `loop`.
+  bool isWhole(unsigned loop) const {
+    return nest.loops[loop].extent.isMultipleOf(schedule.getPieceSize(loop));
+  }
   void stage(const Access &input, Value shared, const Index &start) const;
   Values emitStaged(Values accumulators) const;
-  Values emitStep(Point point, Values accumulators, ArrayRef<Value> staged = {},
-                  const Index &stagedStep = 0) const;
+  Values emitDirect(Values accumulators) const;
+  Point getPoint(Point step, int64_t row, int64_t column) const;
+  Values emitStep(const Point &step, Values accumulators,
+                  function_ref<Value(size_t input, int64_t row, int64_t column)>
+                      getInput) const;
 
   ThreadEmitter &emitter;
   ImplicitLocOpBuilder &builder;
@@ -55,24 +65,14 @@ private:
 Index ContractionEmitter::getClamped(unsigned loop, const Index &steps) const {
   Index extent = nest.loops[loop].extent;
   Index value = corner[loop] + steps;
-  return extent.isMultipleOf(schedule.getPieceSize(loop))
-             ? value
-             : min(value, extent - 1);
-}
-
-std::optional<unsigned>
-ContractionEmitter::getTileLoop(const Access &input) const {
-  if (input.dependsOn(schedule.rowLoop) == input.dependsOn(schedule.columnLoop))
-    return std::nullopt;
-  return input.dependsOn(schedule.rowLoop) ? schedule.rowLoop
-                                           : schedule.columnLoop;
+  return isWhole(loop) ? value : min(value, extent - 1);
 }
 
 /// Has the block copy its part of `input`, for the reduction steps from
 /// `start`, to `shared`, which is laid out by step.
 void ContractionEmitter::stage(const Access &input, Value shared,
                                const Index &start) const {
-  unsigned loop = getTileLoop(input).value_or(schedule.rowLoop);
+  unsigned loop = getTileLoop(input);
   unsigned reduction = nest.getLoops(/*reduction=*/true).front();
   int64_t edge = schedule.getPieceSize(loop);
   int64_t depth = schedule.stagedDepth;
@@ -82,10 +82,11 @@ void ContractionEmitter::stage(const Access &input, Value shared,
   bool isByStep = input.strides[reduction].isLikelyUnit();
   unsigned fast = isByStep ? reduction : loop;
   int64_t run = isByStep ? depth : edge;
-  int64_t width = nest.loops[fast].extent.isMultipleOf(run) &&
-                          isVectorAligned(input, fast, 4, emitter.processor)
-                      ? 4
-                      : 1;
+  int64_t width =
+      nest.loops[fast].extent.isMultipleOf(run) &&
+              emitter.getRun(input, fast, kVectorWidth) == kVectorWidth
+          ? kVectorWidth
+          : 1;
   int64_t turn = emitter.processor.threads * width;
   for (int64_t first = 0; first < edge * depth; first += turn) {
     Index number = thread * width + first;
@@ -115,8 +116,7 @@ Values ContractionEmitter::emitStaged(Values accumulators) const {
   for (const Access &input : nest.inputs)
     staged.push_back(emitter.allocateShared(
         input.element.getType(),
-        depth * schedule.getPieceSize(
-                    getTileLoop(input).value_or(schedule.rowLoop))));
+        depth * schedule.getPieceSize(getTileLoop(input))));
 
   Index extent = nest.loops[reduction].extent;
   return emitLoop(
@@ -128,45 +128,92 @@ Values ContractionEmitter::emitStaged(Values accumulators) const {
             extent.isMultipleOf(depth) ? depth : min(extent - start, depth);
         outer = emitLoop(
             builder, 0, steps, 1, outer, [&](Index step, Values inner) {
+              auto getInput = [&](size_t input, int64_t row, int64_t column) {
+                unsigned loop = getTileLoop(nest.inputs[input]);
+                Index place = loop == schedule.rowLoop ? firstRow + row
+                                                       : firstColumn + column;
+                Index at = step * schedule.getPieceSize(loop) + place;
+                return memref::LoadOp::create(builder, staged[input],
+                                              at.materialize(builder));
+              };
               return emitStep(advance(corner, reduction, start + step),
-                              std::move(inner), staged, step);
+                              std::move(inner), getInput);
             });
         gpu::BarrierOp::create(builder);
         return outer;
       });
 }
 
-/// Updates every accumulator with the reduction step at `point`.
-Values ContractionEmitter::emitStep(Point point, Values accumulators,
-                                    ArrayRef<Value> staged,
-                                    const Index &stagedStep) const {
-  DenseMap<std::tuple<size_t, int64_t, int64_t>, Value> loaded;
+/// Runs the reduction with each thread reading the inputs for itself, as
+/// vectors along the columns or along the reduction where it can.
+Values ContractionEmitter::emitDirect(Values accumulators) const {
+  SmallVector<unsigned> loops = nest.getLoops(/*reduction=*/true);
+  unsigned reduction = loops.pop_back_val();
+  Index extent = nest.loops[reduction].extent;
+  int64_t depth = extent.isMultipleOf(kVectorWidth) ? kVectorWidth : 1;
+  unsigned columnLoop = schedule.columnLoop;
+  bool hasWholeColumns = isWhole(columnLoop);
+
+  auto emitSteps = [&](const Point &first, Values inner) {
+    DenseMap<std::tuple<size_t, int64_t, int64_t, int64_t>, Value> loaded;
+    for (int64_t step : llvm::seq(depth)) {
+      Point point = advance(first, reduction, step);
+      auto getInput = [&](size_t number, int64_t row, int64_t column) {
+        if (Value value = loaded.lookup({number, step, row, column}))
+          return value;
+        // This is the first point of whichever run it starts.
+        const Access &input = nest.inputs[number];
+        bool byColumn =
+            hasWholeColumns && input.strides[columnLoop].elements.is(1);
+        unsigned loop = byColumn ? columnLoop : reduction;
+        Values run = emitter.load(
+            input, getPoint(point, row, column), loop,
+            emitter.getRun(input, loop, byColumn ? schedule.columns : depth));
+        for (auto [lane, value] : llvm::enumerate(run))
+          loaded[{number, step + (byColumn ? 0 : lane), row,
+                  column + (byColumn ? lane : 0)}] = value;
+        return run.front();
+      };
+      inner = emitStep(point, std::move(inner), getInput);
+    }
+    return inner;
+  };
+  return emitter.emitReductions(
+      loops, corner, accumulators, [&](Point point, const Values &outer) {
+        return emitLoop(builder, 0, extent, depth, outer,
+                        [&](Index step, Values inner) {
+                          point[reduction] = step;
+                          return emitSteps(point, std::move(inner));
+                        });
+      });
+}
+
+/// The point of one of this thread's results, at the reduction step `step`.
+Point ContractionEmitter::getPoint(Point step, int64_t row,
+                                   int64_t column) const {
+  step[schedule.rowLoop] = rows[row];
+  step[schedule.columnLoop] = columns[column];
+  return step;
+}
+
+/// Updates every accumulator with one reduction step. Each input is asked for
+/// once for each row or column that it depends on.
+Values ContractionEmitter::emitStep(
+    const Point &step, Values accumulators,
+    function_ref<Value(size_t, int64_t, int64_t)> getInput) const {
+  DenseMap<std::tuple<size_t, int64_t, int64_t>, Value> known;
   for (auto [slot, accumulator] : llvm::enumerate(accumulators)) {
     int64_t row = static_cast<int64_t>(slot) / schedule.columns;
     int64_t column = static_cast<int64_t>(slot) % schedule.columns;
-    point[schedule.rowLoop] = rows[row];
-    point[schedule.columnLoop] = columns[column];
-
     Values inputs;
     for (auto [number, input] : llvm::enumerate(nest.inputs)) {
-      bool byRow = input.dependsOn(schedule.rowLoop);
-      Value &value =
-          loaded[{number, byRow ? row : 0,
-                  input.dependsOn(schedule.columnLoop) ? column : 0}];
-      if (!value && staged.empty()) {
-        value = emitter.load(input, point).front();
-      } else if (!value) {
-        Index place = byRow ? firstRow + row : firstColumn + column;
-        Index at =
-            stagedStep * schedule.getPieceSize(byRow ? schedule.rowLoop
-                                                     : schedule.columnLoop) +
-            place;
-        value = memref::LoadOp::create(builder, staged[number],
-                                       at.materialize(builder));
-      }
+      std::tuple key(number, input.dependsOn(schedule.rowLoop) ? row : 0,
+                     input.dependsOn(schedule.columnLoop) ? column : 0);
+      Value &value = known[key];
+      value = value ? value : std::apply(getInput, key);
       inputs.push_back(value);
     }
-    emitter.evaluate(point, inputs, accumulator);
+    emitter.evaluate(getPoint(step, row, column), inputs, accumulator);
   }
   return accumulators;
 }
@@ -183,24 +230,17 @@ void ContractionEmitter::emit() {
   if (schedule.stagedDepth != 0)
     accumulators = emitStaged(std::move(accumulators));
   else
-    accumulators = emitter.emitReductions(
-        nest.getLoops(/*reduction=*/true), corner, accumulators,
-        [&](Point point, Values inner) {
-          return emitStep(std::move(point), std::move(inner));
-        });
+    accumulators = emitDirect(std::move(accumulators));
 
   auto isInside = [&](unsigned loop, const Index &steps) -> Value {
-    Index extent = nest.loops[loop].extent;
-    if (extent.isMultipleOf(schedule.getPieceSize(loop)))
-      return nullptr;
-    return emitter.isLess(corner[loop] + steps, extent);
+    return isWhole(loop)
+               ? nullptr
+               : emitter.isLess(corner[loop] + steps, nest.loops[loop].extent);
   };
   for (int64_t row : llvm::seq(schedule.rows)) {
     emitter.emitIf(isInside(schedule.rowLoop, firstRow + row), [&] {
       for (int64_t column : llvm::seq(schedule.columns)) {
-        Point point = corner;
-        point[schedule.rowLoop] = rows[row];
-        point[schedule.columnLoop] = columns[column];
+        Point point = getPoint(corner, row, column);
         emitter.emitIf(
             isInside(schedule.columnLoop, firstColumn + column), [&] {
               emitter.finishAccumulators(

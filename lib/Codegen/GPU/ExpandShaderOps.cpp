@@ -22,8 +22,19 @@ namespace sluice {
 using namespace mlir;
 using namespace sluice;
 
-/// A storage buffer has one element type, so vectors move by the element.
-/// Drivers join such neighbours again.
+/// Whether a shader can access the buffer of `op` as an array of its vectors.
+template <typename Op>
+static bool staysWhole(Op op) {
+  VectorType type = op.getVectorType();
+  Type element = type.getElementType();
+  return isa<BlockArgument>(op.getBase()) && element.isIntOrFloat() &&
+         !element.isInteger(1) && !element.isBF16() &&
+         llvm::is_contained({2, 4}, type.getNumElements()) &&
+         std::cmp_greater_equal(op.getAlignment().value_or(0) * 8,
+                                type.getNumElements() *
+                                    element.getIntOrFloatBitWidth());
+}
+
 template <typename Op>
 static Value getLaneIndex(Op op, int64_t lane, PatternRewriter &rewriter) {
   return rewriter.createOrFold<arith::AddIOp>(
@@ -32,6 +43,8 @@ static Value getLaneIndex(Op op, int64_t lane, PatternRewriter &rewriter) {
 }
 
 static LogicalResult unrollLoad(vector::LoadOp op, PatternRewriter &rewriter) {
+  if (staysWhole(op))
+    return failure();
   SmallVector<Value> elements;
   for (int64_t lane : llvm::seq(op.getVectorType().getNumElements()))
     elements.push_back(memref::LoadOp::create(
@@ -43,6 +56,8 @@ static LogicalResult unrollLoad(vector::LoadOp op, PatternRewriter &rewriter) {
 
 static LogicalResult unrollStore(vector::StoreOp op,
                                  PatternRewriter &rewriter) {
+  if (staysWhole(op))
+    return failure();
   for (int64_t lane : llvm::seq(op.getVectorType().getNumElements())) {
     Value element = rewriter.createOrFold<vector::ExtractOp>(
         op.getLoc(), op.getValueToStore(), lane);

@@ -8,12 +8,12 @@ using namespace sluice::gpugen;
 
 /// What a dynamic extent is taken to be.
 static constexpr int64_t kAssumedExtent = 1024;
-/// Elements that one access moves. Four of f32 are the widest that GPUs have.
-static constexpr int64_t kVectorWidth = 4;
 /// With fewer results than this, one thread for each leaves a device idle.
 static constexpr int64_t kFewResults = 4096;
 static constexpr int64_t kFewSoftwareResults = 16;
 static constexpr int64_t kMaxSoftwareSteps = 1 << 14;
+/// A software driver pays for each thread, so its threads take more.
+static constexpr int64_t kSoftwareColumns = 8;
 /// The edge of a contraction's tile, and the depth that it stages.
 static constexpr int64_t kTileEdge = 64;
 static constexpr int64_t kStagedDepth = 16;
@@ -75,7 +75,7 @@ static unsigned findBestCoalesced(const LoopNest &nest, bool reduction) {
 /// accesses, more than one would spoil coalescing.
 static int64_t chooseColumns(const LoopNest &nest, unsigned loop,
                              const Processor &processor) {
-  int64_t width = kVectorWidth;
+  int64_t width = processor.isSoftware ? kSoftwareColumns : kVectorWidth;
   while (width > 1 && !processor.isSoftware &&
          llvm::any_of(getStreamed(nest), [&](const Access *access) {
            return access->strides[loop].isLikelyUnit() &&
@@ -116,10 +116,10 @@ static bool planContraction(const LoopNest &nest, const Processor &processor,
   schedule.kind = Schedule::Kind::Contraction;
   std::tie(std::ignore, std::ignore, schedule.columnLoop, schedule.rowLoop) =
       *best;
-  schedule.columns = processor.isSoftware ? 8 : kVectorWidth;
+  schedule.columns = processor.isSoftware ? kSoftwareColumns : kVectorWidth;
   schedule.columnThreads = kTileEdge / schedule.columns;
   schedule.rowThreads = processor.threads / schedule.columnThreads;
-  schedule.rows = std::max<int64_t>(kTileEdge / schedule.rowThreads, 1);
+  schedule.rows = kTileEdge / schedule.rowThreads;
   // Two staged inputs of 64 bits fill the 16 KiB that every device has.
   if (!processor.isSoftware && nest.getLoops(/*reduction=*/true).size() == 1 &&
       nest.inputs.size() == 2)
@@ -145,9 +145,8 @@ static bool planReduction(const LoopNest &nest, const Processor &processor,
   bool isIdle =
       results < (processor.isSoftware ? kFewSoftwareResults : kFewResults);
   bool coalescesBetter =
-      !processor.isSoftware &&
       rateCoalescing(nest, loop) >
-          rateCoalescing(nest, findBestCoalesced(nest, /*reduction=*/false));
+      rateCoalescing(nest, findBestCoalesced(nest, /*reduction=*/false));
   // Software drivers limit how often one thread may loop.
   std::optional<int64_t> steps =
       nest.getNumPoints(/*reduction=*/true).getStatic();
@@ -169,6 +168,9 @@ static bool planReduction(const LoopNest &nest, const Processor &processor,
   schedule.columnThreads = std::clamp<int64_t>(
       llvm::bit_floor<uint64_t>(extent / (schedule.columns * turns)), 2,
       processor.threads);
+  // In software, sharing gains nothing but for those two reasons.
+  if (processor.isSoftware && !isIdle && !isTooLong)
+    schedule.columnThreads = 1;
   return true;
 }
 

@@ -7,6 +7,9 @@
 
 namespace sluice::gpugen {
 
+/// Elements that one access moves. Four of f32 are the widest that GPUs have.
+constexpr int64_t kVectorWidth = 4;
+
 /// What kernels may assume of a GPU.
 struct Processor {
   /// The threads of a block: a power of two, 64 or more.

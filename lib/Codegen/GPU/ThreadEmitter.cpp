@@ -133,26 +133,34 @@ static llvm::Align getAlignment(VectorType type) {
   return llvm::Align(type.getNumElements() * type.getElementTypeBitWidth() / 8);
 }
 
+int64_t ThreadEmitter::getRun(const Access &access, unsigned loop,
+                              int64_t width) const {
+  int64_t run = std::min(width, kVectorWidth);
+  while (run > 1 && !isVectorAligned(access, loop, run, processor))
+    run /= 2;
+  return run;
+}
+
 Values ThreadEmitter::load(const Access &access, const Point &point,
                            unsigned loop, int64_t width) const {
+  if (width > 1 && !access.dependsOn(loop))
+    return Values(width, load(access, point).front());
   Value buffer = buffers.at(access.view).elements;
+  int64_t run = getRun(access, loop, width);
+  auto type = VectorType::get(run, access.element.getType());
   Values values;
-  if (width > 1 && isVectorAligned(access, loop, width, processor)) {
-    auto type = VectorType::get(width, access.element.getType());
-    Value vector = vector::LoadOp::create(
-        builder, type, buffer, getPosition(access, point),
-        /*nontemporal=*/false, getAlignment(type));
-    for (int64_t lane : llvm::seq(width))
+  for (int64_t first = 0; first < width; first += run) {
+    Value position = getPosition(access, advance(point, loop, first));
+    if (run == 1) {
+      values.push_back(memref::LoadOp::create(builder, buffer, position));
+      continue;
+    }
+    Value vector =
+        vector::LoadOp::create(builder, type, buffer, position,
+                               /*nontemporal=*/false, getAlignment(type));
+    for (int64_t lane : llvm::seq(run))
       values.push_back(vector::ExtractOp::create(builder, vector, lane));
-    return values;
   }
-  for (int64_t lane : llvm::seq(width))
-    values.push_back(
-        lane != 0 && !access.dependsOn(loop)
-            ? values.front()
-            : memref::LoadOp::create(
-                  builder, buffer,
-                  getPosition(access, advance(point, loop, lane))));
   return values;
 }
 
@@ -160,16 +168,19 @@ void ThreadEmitter::store(const Access &access, const Point &point,
                           ArrayRef<Value> values, unsigned loop) const {
   Value buffer = buffers.at(access.view).elements;
   auto width = static_cast<int64_t>(values.size());
-  if (width > 1 && isVectorAligned(access, loop, width, processor)) {
-    auto type = VectorType::get(width, access.element.getType());
-    Value vector = vector::FromElementsOp::create(builder, type, values);
-    vector::StoreOp::create(builder, vector, buffer, getPosition(access, point),
+  int64_t run = getRun(access, loop, width);
+  auto type = VectorType::get(run, access.element.getType());
+  for (int64_t first = 0; first < width; first += run) {
+    Value position = getPosition(access, advance(point, loop, first));
+    if (run == 1) {
+      memref::StoreOp::create(builder, values[first], buffer, position);
+      continue;
+    }
+    Value vector =
+        vector::FromElementsOp::create(builder, type, values.slice(first, run));
+    vector::StoreOp::create(builder, vector, buffer, position,
                             /*nontemporal=*/false, getAlignment(type));
-    return;
   }
-  for (int64_t lane : llvm::seq(width))
-    memref::StoreOp::create(builder, values[lane], buffer,
-                            getPosition(access, advance(point, loop, lane)));
 }
 
 //===----------------------------------------------------------------------===//

@@ -38,6 +38,8 @@ public:
   /// Memory that the threads of a block share.
   mlir::Value allocateShared(mlir::Type element, int64_t count) const;
 
+  /// How many of `width` neighbouring points of `loop` one access can move.
+  int64_t getRun(const Access &access, unsigned loop, int64_t width) const;
   /// The elements of `access` at `width` neighbouring points of `loop`.
   Values load(const Access &access, const Point &point, unsigned loop = 0,
               int64_t width = 1) const;

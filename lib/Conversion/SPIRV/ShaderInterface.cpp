@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 using namespace sluice;
@@ -39,14 +40,16 @@ private:
     return arith::ConstantIntOp::create(builder, value, 32);
   }
   spirv::GlobalVariableOp declare(Type type, StorageClass storage);
-  Array declareBlock(Type array, StorageClass storage, bool isWritten);
-  Array declareBinding(Type element, bool isWritten);
+  Array declareBlock(Type array, std::optional<unsigned> binding,
+                     bool isWritten);
+  Array declareBinding(Type element, unsigned binding, bool isWritten);
   Array declareLocal(MemRefType type);
   Value address(const Array &array, Value index);
   Value loadWord(const Array &words, unsigned number);
 
   void bindScalars(const Array &words);
   void bindAccesses(Value memref, const Array &array);
+  void bindVectorAccesses(unsigned binding, Value start);
   void lowerAssertion(AssertOp op, int64_t site, const Array &record,
                       Value token);
 
@@ -55,7 +58,6 @@ private:
   ImplicitLocOpBuilder builder;
   IntegerType i32;
   unsigned numVariables = 0;
-  unsigned numBindings = 0;
 };
 } // namespace
 
@@ -91,13 +93,15 @@ spirv::GlobalVariableOp InterfaceBinder::declare(Type type,
       ("variable" + Twine(numVariables++)).str(), /*initializer=*/nullptr);
 }
 
-Array InterfaceBinder::declareBlock(Type array, StorageClass storage,
+/// Declares a storage buffer, or without `binding` the push constants.
+Array InterfaceBinder::declareBlock(Type array, std::optional<unsigned> binding,
                                     bool isWritten) {
-  spirv::GlobalVariableOp variable =
-      declare(spirv::StructType::get(array, /*offsetInfo=*/0), storage);
-  if (storage == StorageClass::StorageBuffer) {
+  spirv::GlobalVariableOp variable = declare(
+      spirv::StructType::get(array, /*offsetInfo=*/0),
+      binding ? StorageClass::StorageBuffer : StorageClass::PushConstant);
+  if (binding) {
     variable.setDescriptorSet(0);
-    variable.setBinding(numBindings++);
+    variable.setBinding(*binding);
     // Two buffers may be views of one allocation.
     variable->setAttr(isWritten ? "aliased" : "non_writable",
                       builder.getUnitAttr());
@@ -105,10 +109,14 @@ Array InterfaceBinder::declareBlock(Type array, StorageClass storage,
   return {spirv::AddressOfOp::create(builder, variable), /*isWrapped=*/true};
 }
 
-Array InterfaceBinder::declareBinding(Type element, bool isWritten) {
-  return declareBlock(spirv::RuntimeArrayType::get(getStoredType(element),
-                                                   getElementBytes(element)),
-                      StorageClass::StorageBuffer, isWritten);
+Array InterfaceBinder::declareBinding(Type element, unsigned binding,
+                                      bool isWritten) {
+  auto vector = dyn_cast<VectorType>(element);
+  int64_t bytes = getElementBytes(getElementTypeOrSelf(element)) *
+                  (vector ? vector.getNumElements() : 1);
+  return declareBlock(
+      spirv::RuntimeArrayType::get(getStoredType(element), bytes), binding,
+      isWritten);
 }
 
 Array InterfaceBinder::declareLocal(MemRefType type) {
@@ -187,6 +195,35 @@ void InterfaceBinder::bindAccesses(Value memref, const Array &array) {
   }
 }
 
+/// Aligned vectors go through a second declaration of the same binding, which
+/// is an array of them.
+void InterfaceBinder::bindVectorAccesses(unsigned binding, Value start) {
+  DeviceKernel::Buffer buffer = kernel.buffers[binding];
+  llvm::SmallDenseMap<VectorType, Array> arrays;
+  auto locate = [&](auto access) {
+    VectorType type = access.getVectorType();
+    if (!arrays.contains(type))
+      arrays[type] = declareBinding(type, binding,
+                                    buffer.use.access & SLUICE_ACCESS_WRITE);
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPoint(access);
+    Value element = arith::AddIOp::create(
+        builder, convert(builder, access.getIndices()[0], i32), start);
+    return address(
+        arrays[type],
+        arith::ShRUIOp::create(builder, element,
+                               constant(llvm::Log2_64(type.getNumElements()))));
+  };
+  for (Operation *user :
+       llvm::make_early_inc_range(buffer.argument.getUsers())) {
+    if (auto load = dyn_cast<vector::LoadOp>(user))
+      IRRewriter(user).replaceOpWithNewOp<spirv::LoadOp>(user, locate(load));
+    else if (auto store = dyn_cast<vector::StoreOp>(user))
+      IRRewriter(user).replaceOpWithNewOp<spirv::StoreOp>(
+          user, locate(store), store.getValueToStore());
+  }
+}
+
 void InterfaceBinder::lowerAssertion(AssertOp op, int64_t site,
                                      const Array &record, Value token) {
   auto field = [&](size_t offset) {
@@ -232,20 +269,24 @@ void InterfaceBinder::run() {
   SmallVector<Array> buffers;
   for (const DeviceKernel::Buffer &buffer : kernel.buffers)
     buffers.push_back(declareBinding(getElementTypeOrSelf(buffer.argument),
+                                     buffers.size(),
                                      buffer.use.access & SLUICE_ACCESS_WRITE));
   unsigned numWords = kHeaderWords + buffers.size() + 2 * kernel.numSlots;
   bool spills = numWords > SLUICE_SPIRV_PUSH_WORDS;
   Array pushed =
       declareBlock(spirv::ArrayType::get(i32, spills ? kHeaderWords : numWords,
                                          /*stride=*/4),
-                   StorageClass::PushConstant, /*isWritten=*/false);
-  Array words = spills ? declareBinding(i32, /*isWritten=*/false) : pushed;
+                   /*binding=*/std::nullopt, /*isWritten=*/false);
+  Array words = spills
+                    ? declareBinding(i32, buffers.size(), /*isWritten=*/false)
+                    : pushed;
 
   bindScalars(words);
   for (auto [number, array, buffer] :
        llvm::enumerate(buffers, kernel.buffers)) {
     array.start = loadWord(words, kHeaderWords + number);
     bindAccesses(buffer.argument, array);
+    bindVectorAccesses(number, array.start);
   }
 
   SmallVector<memref::AllocaOp> allocas(main.getOps<memref::AllocaOp>());
@@ -258,7 +299,8 @@ void InterfaceBinder::run() {
   Array record = {nullptr, true};
   Value token;
   if (!kernel.assertions.empty()) {
-    record = declareBinding(i32, /*isWritten=*/true);
+    record = declareBinding(i32, buffers.size() + (spills ? 1 : 0),
+                            /*isWritten=*/true);
     token = loadWord(pushed, kTokenWord);
   }
   for (auto [site, assertion] : llvm::enumerate(kernel.assertions))
