@@ -66,6 +66,7 @@ function(add_sluice_tool name)
   target_compile_options(${name} PRIVATE ${CMAKE_CXX_COMPILE_OPTIONS_PIC})
   target_link_libraries(${name} PRIVATE ${ARG_LINK_LIBS})
   sluice_use_mlir(${name})
+  sluice_install(${name})
 endfunction()
 
 # sluice_tablegen(<file.td> <output> "<flags>" [<output> "<flags>"]...)

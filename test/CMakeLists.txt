@@ -1,5 +1,11 @@
 add_subdirectory(Unit)
 
+add_test(NAME install-and-example-plugin
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/Install/example-plugin.sh
+  ${CMAKE_COMMAND} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+set_property(TEST install-and-example-plugin PROPERTY ENVIRONMENT
+  CC=${CMAKE_C_COMPILER} CMAKE_GENERATOR=${CMAKE_GENERATOR})
+
 if(SLUICE_BUILD_COMPILER)
   find_program(SLUICE_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR}
     REQUIRED)

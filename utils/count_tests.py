@@ -1,6 +1,7 @@
 """Totals the JUnit reports in a folder, and gives the reason for each skip.
 
-CTest sees a whole lit suite as one test, so its own summary hides lit's skips.
+CTest sees a whole lit suite, or a run of the conformance suite, as one test, so
+its own summary hides their skips.
 """
 
 import argparse
@@ -10,7 +11,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 LIT_SUMMARY = "Total Discovered Tests:"
-GOOGLETEST_SKIP = re.compile(r": Skipped\n(.+)")
+GOOGLETEST_SKIP = re.compile(r":\d+(?:: Skipped)?\n(.+)")
 
 
 def main() -> None:
@@ -23,10 +24,10 @@ def main() -> None:
     for report in folder.glob("*.xml"):
         for case in ElementTree.parse(report).iter("testcase"):
             output = case.findtext("system-out", "")
-            if LIT_SUMMARY in output:
-                continue  # Its tests are in lit's own report.
+            if LIT_SUMMARY in output or case.get("name", "").startswith("conformance."):
+                continue  # Its tests are in a report of its own.
             if (skip := case.find("skipped")) is not None:
-                stated = GOOGLETEST_SKIP.search(output)
+                stated = GOOGLETEST_SKIP.search(output or skip.text or "")
                 skips[stated[1] if stated else skip.get("message", "")] += 1
             elif case.find("failure") is not None:
                 failed += 1

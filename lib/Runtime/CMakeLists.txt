@@ -57,6 +57,7 @@ set_target_properties(SluiceRuntime PROPERTIES
 # Its threads run until the process ends, so it must outlast a dlclose.
 target_link_options(SluiceRuntime PRIVATE LINKER:--version-script=${exports}
   LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
+sluice_install(SluiceRuntime)
 
 add_subdirectory(Backends/Driver)
 add_subdirectory(Backends/MTIA/Simulator)

@@ -20,26 +20,38 @@ target_include_directories(SluiceAllocationCounter PUBLIC .)
 add_sluice_unittest(SluiceSupportTests Support/SupportTest.cpp
   LINK_LIBS SluiceSupport GTest::gmock_main)
 
+add_library(SluiceTestFixtures STATIC Runtime/Harness/Fixtures.cpp)
+target_include_directories(SluiceTestFixtures PUBLIC .)
+target_link_libraries(SluiceTestFixtures PUBLIC SluiceRuntime GTest::gmock)
+
+add_library(SluiceFlawedPlugin MODULE Runtime/Inputs/FlawedPlugin.c)
+set_target_properties(SluiceFlawedPlugin PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 add_sluice_unittest(SluiceRuntimeTests
   Runtime/BackendTest.cpp
   Runtime/Backends/CPUTest.cpp
+  Runtime/Backends/MTIASimulatorTest.cpp
   Runtime/CallTest.cpp
-  Runtime/Conformance/AllocatorTest.cpp
-  Runtime/Conformance/EventTest.cpp
-  Runtime/Conformance/FailureTest.cpp
-  Runtime/Conformance/StreamTest.cpp
-  Runtime/Conformance/StressTest.cpp
-  Runtime/Conformance/WorkTest.cpp
   Runtime/Harness/BackendDouble.cpp
-  Runtime/Harness/Fixtures.cpp
+  Runtime/Harness/Main.cpp
+  Runtime/PluginTest.cpp
   Runtime/ProcessTest.cpp
-  LINK_LIBS SluiceAllocationCounter SluiceRuntime ${CMAKE_DL_LIBS})
+  LINK_LIBS SluiceAllocationCounter SluiceTestFixtures ${CMAKE_DL_LIBS})
+add_dependencies(SluiceRuntimeTests SluiceFlawedPlugin sluice_mtia_sim)
+set_property(SOURCE Runtime/PluginTest.cpp PROPERTY COMPILE_DEFINITIONS
+  SLUICE_FLAWED_PLUGIN="$<TARGET_FILE:SluiceFlawedPlugin>"
+  SLUICE_RUNTIME_LIBRARY="$<TARGET_FILE:SluiceRuntime>")
+
+add_subdirectory(Runtime/Conformance)
 
 # With one thread the CPU device has no ordinary worker, and with five it is
 # likely to have more threads than the machine has cores.
 foreach(threads 1 5)
   add_test(NAME cpu-with-${threads}-threads
-    COMMAND SluiceRuntimeTests --gtest_filter=CPU.*:*/cpu)
+    COMMAND SluiceRuntimeTests --gtest_filter=CPU.*)
+  add_conformance_run(cpu-with-${threads}-threads cpu
+    ENVIRONMENT SLUICE_NUM_THREADS=${threads})
   set_tests_properties(cpu-with-${threads}-threads PROPERTIES
     ENVIRONMENT SLUICE_NUM_THREADS=${threads})
 endforeach()

@@ -6,7 +6,6 @@
 #include "sluice/Support/Strings.h"
 
 #include <sched.h>
-#include <sys/wait.h>
 #include <thread>
 
 using namespace sluice;
@@ -67,17 +66,6 @@ FRESH_PROCESS_TEST(ThreadCount, IsCheckedAndFixedOnceInUse) {
   EXPECT_OK(setNumThreads(3));
   EXPECT_THAT(setNumThreads(4), FailsWith("already runs with 3"));
   EXPECT_EQ(take(getNumThreads()), 3);
-}
-
-/// Whether the checks in `body` pass in a forked child.
-static bool passesInChild(const std::function<void()> &body) {
-  pid_t child = fork();
-  if (child == 0) {
-    body();
-    _exit(testing::Test::HasFailure());
-  }
-  int status = 0;
-  return waitpid(child, &status, 0) == child && status == 0;
 }
 
 FRESH_PROCESS_TEST(Fork, BeforeInitialisationIsFine) {

@@ -1,6 +1,6 @@
 //===- AllocatorTest.cpp - The caching allocator --------------------------===//
 
-#include "Runtime/Harness/Fixtures.h"
+#include "Runtime/Conformance/Suite.h"
 
 #include <set>
 

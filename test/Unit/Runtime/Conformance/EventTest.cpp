@@ -1,6 +1,6 @@
 //===- EventTest.cpp - Events ---------------------------------------------===//
 
-#include "Runtime/Harness/Fixtures.h"
+#include "Runtime/Conformance/Suite.h"
 
 #include <thread>
 
@@ -25,8 +25,10 @@ TEST_P(Events, NeverRecordedIsComplete) {
 }
 
 TEST_P(Events, CoverOnlyTheWorkBeforeThem) {
-  for (int64_t flags : {int64_t{0}, int64_t{SLUICE_EVENT_BLOCKING},
-                        int64_t{SLUICE_EVENT_TIMING}}) {
+  std::vector<int64_t> kinds = {0, SLUICE_EVENT_BLOCKING};
+  if (explainLack(device, Capability::TimedEvents).empty())
+    kinds.push_back(SLUICE_EVENT_TIMING);
+  for (int64_t flags : kinds) {
     Stream stream = makeStream();
     Gate &gate = hold(stream);
     std::atomic<int> &runs = enqueueCounter(stream);
@@ -82,6 +84,7 @@ TEST_P(Events, RecordingAgainDoesNotReleaseAWait) {
 }
 
 TEST_P(Events, ElapsedTimeIsInMilliseconds) {
+  REQUIRES(TimedEvents);
   using Clock = std::chrono::steady_clock;
   Stream stream = makeStream();
   Clock::time_point before = Clock::now();
@@ -99,6 +102,7 @@ TEST_P(Events, ElapsedTimeIsInMilliseconds) {
 }
 
 TEST_P(Events, ElapsedTimeHasThreeDistinctErrors) {
+  REQUIRES(TimedEvents);
   Stream stream = makeStream();
   Event done = record(stream, SLUICE_EVENT_TIMING);
   Event untimed = record(stream);
@@ -117,7 +121,7 @@ TEST_P(Events, ElapsedTimeHasThreeDistinctErrors) {
   }
 }
 
-TEST(EventFlags, AreChecked) {
+TEST_P(Events, FlagsAreChecked) {
   EXPECT_THAT(Event::create(SLUICE_EVENT_INTERPROCESS | SLUICE_EVENT_TIMING),
               FailsWith("interprocess event cannot be timed"));
   EXPECT_THAT(Event::create(8), FailsWith("unknown event flags"));

@@ -1,6 +1,6 @@
 //===- FailureTest.cpp - Failure and recovery -----------------------------===//
 
-#include "Runtime/Harness/Fixtures.h"
+#include "Runtime/Conformance/Suite.h"
 
 #include <thread>
 
@@ -16,13 +16,15 @@ TEST_P(Failures, SkipLaterWorkUntilReported) {
   Gate &gate = hold(stream);
   enqueueFailure(stream, "broke");
   std::atomic<int> &queuedBefore = enqueueCounter(stream);
-  EXPECT_OK(stream.fill(buffer.at(), 2, 1, 4));
+  if (explainLack(device, Capability::Faults).empty())
+    EXPECT_OK(stream.fill(buffer.at(), 2, 1, 4));
   gate.open();
 
   // Queries report the failure, and do not clear it.
   ASSERT_TRUE(eventually([&] { return !stream.query().ok(); }));
   EXPECT_THAT(stream.query(), FailsWith("broke"));
   std::atomic<int> &queuedAfter = enqueueCounter(stream);
+  EXPECT_OK(stream.fill(buffer.at(), 3, 1, 4));
   EXPECT_THAT(stream.synchronize(), FailsWith("broke"));
   EXPECT_EQ(queuedBefore, 0);
   EXPECT_EQ(queuedAfter, 0);

@@ -1,6 +1,6 @@
 //===- StreamTest.cpp - Devices, priorities and streams -------------------===//
 
-#include "Runtime/Harness/Fixtures.h"
+#include "Runtime/Conformance/Suite.h"
 #include "sluice/Runtime/Guards.h"
 #include "sluice/Support/Strings.h"
 

@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Runtime/Harness/Fixtures.h"
+#include "Runtime/Conformance/Suite.h"
 
 #include <random>
 #include <thread>

@@ -1,6 +1,6 @@
 //===- WorkTest.cpp - Copies, fills and kernels ---------------------------===//
 
-#include "Runtime/Harness/Fixtures.h"
+#include "Runtime/Conformance/Suite.h"
 
 #include <cstring>
 #include <numeric>
@@ -84,21 +84,7 @@ TEST_P(Transfers, BadArgumentsAreRefused) {
   EXPECT_OK(stream.synchronize());
 }
 
-namespace {
-class HostKernelTest : public ConformanceTest {
-protected:
-  void SetUp() override {
-    ConformanceTest::SetUp();
-    if (!IsSkipped() &&
-        launchTiles(makeStream(), 1, [](int64_t, SluiceFault *) {
-          return 0;
-        }).code() == StatusCode::Unsupported)
-      GTEST_SKIP() << GetParam() << " does not run host kernels";
-  }
-};
-} // namespace
-
-CONFORMANCE_SUITE_OF(Kernels, HostKernelTest);
+CONFORMANCE_SUITE_OF(Kernels, ConformanceTestWith<Capability::HostKernels>);
 
 TEST_P(Kernels, RunEachTileOnce) {
   Stream stream = makeStream();
@@ -169,6 +155,7 @@ TEST_P(Kernels, ArgumentsOfAnySizeAreCopied) {
 }
 
 TEST_P(Kernels, FaultFailsTheStreamAndNotTheLaunch) {
+  REQUIRES(Faults);
   Stream stream = makeStream();
   for (int64_t work : {kUnknownWork, int64_t{1}}) {
     EXPECT_OK(launchTiles(
@@ -189,6 +176,7 @@ TEST_P(Kernels, FaultFailsTheStreamAndNotTheLaunch) {
 }
 
 TEST_P(Kernels, FaultEndsAHugeLaunchAndReachesAWaitingStream) {
+  REQUIRES(Faults);
   Stream stream = makeStream();
   Stream waiter = makeStream();
   Gate &gate = hold(stream);

@@ -1,9 +1,9 @@
 //===- Fixtures.cpp - Fixtures for tests of the runtime -------------------===//
 
 #include "Runtime/Harness/Fixtures.h"
-#include "Runtime/Harness/BackendDouble.h"
 #include "sluice/Runtime/EntryPoints.h"
 
+#include <sys/wait.h>
 #include <thread>
 
 using namespace sluice;
@@ -145,14 +145,7 @@ void RuntimeTest::launch(Stream stream, int64_t tiles,
   EXPECT_OK(launchTiles(stream, tiles, std::move(run), work));
 }
 
-void ConformanceTest::SetUp() {
-  if (!isAvailable(GetParam()))
-    GTEST_SKIP() << GetParam()
-                 << " is unavailable: " << getUnavailableReason(GetParam());
-  device = take(Device::get(GetParam() + ":0"));
-}
-
-void runtime::exitWithTestResult() {
+[[noreturn]] static void exitWithTestResult() {
   const testing::TestResult &result =
       *testing::UnitTest::GetInstance()->current_test_info()->result();
   for (int i = 0; i < result.total_part_count(); ++i)
@@ -160,11 +153,17 @@ void runtime::exitWithTestResult() {
   std::exit(result.Failed());
 }
 
-int main(int argc, char **argv) {
-  // The conformance suite runs on a double too, so that it cannot come to rely
-  // on the CPU backend.
-  BackendDouble::createAndRegister({.type = "double"});
+void runtime::inFreshProcess(const std::function<void()> &body) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  testing::InitGoogleMock(&argc, argv);
-  return RUN_ALL_TESTS();
+  EXPECT_EXIT((body(), exitWithTestResult()), testing::ExitedWithCode(0), "");
+}
+
+bool runtime::passesInChild(const std::function<void()> &body) {
+  pid_t child = fork();
+  if (child == 0) {
+    body();
+    _exit(testing::Test::HasFailure());
+  }
+  int status = 0;
+  return waitpid(child, &status, 0) == child && status == 0;
 }

@@ -105,35 +105,19 @@ protected:
   Program program;
 };
 
-/// The conformance suite: its tests run on every registered device type.
-class ConformanceTest : public RuntimeTest,
-                        public testing::WithParamInterface<std::string> {
-protected:
-  void SetUp() override;
-};
+/// Runs the test again in a new process, where nothing has been initialised, up
+/// to this call. There it runs `body`, and exits normally.
+void inFreshProcess(const std::function<void()> &body);
 
-/// Exits the process, with the failures of the test on standard error.
-[[noreturn]] void exitWithTestResult();
+/// Whether the checks in `body` pass in a forked child.
+bool passesInChild(const std::function<void()> &body);
 
 } // namespace sluice::runtime
 
-#define CONFORMANCE_SUITE(Name)                                                \
-  CONFORMANCE_SUITE_OF(Name, ::sluice::runtime::ConformanceTest)
-#define CONFORMANCE_SUITE_OF(Name, Fixture)                                    \
-  using Name = Fixture;                                                        \
-  INSTANTIATE_TEST_SUITE_P(                                                    \
-      Conformance, Name,                                                       \
-      testing::ValuesIn(::sluice::runtime::getDeviceTypes()),                  \
-      [](const auto &instance) { return instance.param; })
-
-/// Defines a test whose body runs in a new process, where nothing has been
-/// initialised, and which then exits normally.
+/// Defines a test whose whole body runs through inFreshProcess().
 #define FRESH_PROCESS_TEST(Suite, Name)                                        \
   static void run##Suite##Name();                                              \
-  TEST(Suite, Name) {                                                          \
-    EXPECT_EXIT((run##Suite##Name(), ::sluice::runtime::exitWithTestResult()), \
-                testing::ExitedWithCode(0), "");                               \
-  }                                                                            \
+  TEST(Suite, Name) { ::sluice::runtime::inFreshProcess(run##Suite##Name); }   \
   static void run##Suite##Name()
 
 #endif // SLUICE_TEST_UNIT_RUNTIME_HARNESS_FIXTURES_H

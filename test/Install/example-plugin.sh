@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Usage: example-plugin.sh CMAKE SOURCE_DIR BUILD_DIR
+#
+# Does what docs/plugins.md tells a vendor to, with an installation that has
+# been moved and an example that has left the source tree.
+set -euxo pipefail
+unset "${!SLUICE_@}" LD_LIBRARY_PATH DESTDIR
+cmake=$1 source=$2 build=$3
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+"$cmake" --install "$build" --prefix "$scratch/first"
+mv first 'moved prefix'
+prefix="$scratch/moved prefix"
+export PATH="$prefix/bin:$PATH"
+[[ $(ldd "$prefix/bin/sluice-conformance") == *"libsluice_runtime.so => $prefix/"* ]]
+
+cp -r "$source/examples/plugin" plugin
+"$cmake" -S plugin -B hpu -DCMAKE_PREFIX_PATH="$prefix" \
+  -DCMAKE_C_FLAGS='-Wall -Werror'
+"$cmake" --build hpu
+
+export SLUICE_PLUGINS=$scratch/hpu/libsluice_hpu.so
+export SLUICE_MTIA_LIBRARY=libsluice_mtia_sim.so
+sluice-conformance --only-for=hpu,mtia --require=hpu --gtest_filter='*/hpu' \
+  --gtest_brief=1
+
+# A build of the runtime alone has no tools.
+[[ -e $build/bin/sluice-run ]] || exit 0
+devices=$("$prefix/bin/sluice-run" --list-devices)
+[[ $devices == *'hpu:0  example plugin'* && $devices == *'mtia:1  MTIA simulator'* ]]
