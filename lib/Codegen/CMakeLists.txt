@@ -34,6 +34,11 @@ add_sluice_mlir_library(SluiceCodegen
   Math/Pair.cpp
   Math/Power.cpp
   Math/Trigonometric.cpp
+  Memory/Buffers.cpp
+  Memory/Globals.cpp
+  Memory/HostAccesses.cpp
+  Memory/Staging.cpp
+  Memory/Transfers.cpp
   Pipelines.cpp
   SplitReduction.cpp
   Transforms/Bufferize.cpp
@@ -44,6 +49,7 @@ add_sluice_mlir_library(SluiceCodegen
   Transforms/InlineCalls.cpp
   Transforms/NormalizeLinalg.cpp
   Transforms/PlaceOnStream.cpp
+  Transforms/SeparateMemory.cpp
   Transforms/SplitDispatches.cpp
   Utils.cpp
   Window.cpp

@@ -3,6 +3,7 @@
 #include "Utils.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
@@ -43,6 +44,33 @@ DispatchOp sluice::wrapInDispatch(OpBuilder &builder, Value stream,
   for (Operation *op : ops)
     op->moveBefore(dispatch.getBody()->getTerminator());
   return dispatch;
+}
+
+Value sluice::getCurrentStream(Operation *before) {
+  ImplicitLocOpBuilder builder(before->getLoc(), before);
+  return StreamCurrentOp::create(builder, DeviceCurrentOp::create(builder));
+}
+
+DenseSet<StringAttr> sluice::findHostFunctions(ModuleOp module) {
+  SymbolTable symbols(module);
+  SmallVector<StringAttr> worklist;
+  module.walk([&](HostCallOp call) {
+    worklist.push_back(call.getCalleeAttr().getAttr());
+  });
+  DenseSet<StringAttr> found;
+  while (!worklist.empty()) {
+    StringAttr name = worklist.pop_back_val();
+    if (found.insert(name).second)
+      symbols.lookup(name)->walk([&](func::CallOp call) {
+        worklist.push_back(call.getCalleeAttr().getAttr());
+      });
+  }
+  return found;
+}
+
+bool sluice::isContiguous(Value buffer) {
+  auto type = cast<MemRefType>(buffer.getType());
+  return type.areTrailingDimsContiguous(type.getRank());
 }
 
 Type sluice::withElementType(Type type, Type element) {

@@ -30,6 +30,20 @@ llvm::SmallVector<Op> collectOps(mlir::Operation *root) {
 DispatchOp wrapInDispatch(mlir::OpBuilder &builder, mlir::Value stream,
                           llvm::ArrayRef<mlir::Operation *> ops);
 
+/// Emits what finds the current stream of the current device.
+mlir::Value getCurrentStream(mlir::Operation *before);
+
+/// The functions that run inside a `sluice.host_call`.
+llvm::DenseSet<mlir::StringAttr> findHostFunctions(mlir::ModuleOp module);
+
+/// Whether the type of a memref says that its elements are one run of bytes.
+bool isContiguous(mlir::Value buffer);
+
+/// Asserts before `op` that `indices` are within `buffer`. If the code `runsOn`
+/// after a failure, an index that is not becomes 0.
+void checkIndices(mlir::Operation *op, mlir::Value buffer,
+                  mlir::MutableOperandRange indices, bool runsOn);
+
 /// `element`, or a vector of it if `type` is a vector.
 mlir::Type withElementType(mlir::Type type, mlir::Type element);
 

@@ -13,11 +13,11 @@ add_sluice_mlir_library(SluiceConversion
   Memory.cpp
   Packing.cpp
   Pipeline.cpp
+  SPIRV/Generator.cpp
   SPIRV/Shader.cpp
   SPIRV/ShaderInterface.cpp
-  SluiceToCPU.cpp
-  SluiceToVulkan.cpp
   Symbols.cpp
+  Targets.cpp
   UpstreamOps.cpp
   WorkOps.cpp
   LINK_LIBS SluiceCodegen SluiceDialect

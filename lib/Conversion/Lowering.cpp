@@ -1,6 +1,7 @@
 //===- Lowering.cpp - From sluice to runtime calls ------------------------===//
 
 #include "Lowering.h"
+#include "sluice/Codegen/Passes.h"
 #include "sluice/Dialect/SluiceOps.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -61,7 +62,9 @@ static LogicalResult convertOps(ModuleState &state) {
 
   ConversionTarget target(*context);
   target.addLegalDialect<LLVM::LLVMDialect>();
-  target.addLegalOp<ModuleOp, AssertOp, UnrealizedConversionCastOp>();
+  target.addLegalOp<ModuleOp, AssertOp>();
+  target.addDynamicallyLegalOp<UnrealizedConversionCastOp>(
+      [](Operation *op) { return !op->hasAttr(kResidentAttr); });
   if (failed(applyPartialConversion(state.module, target, std::move(patterns))))
     return failure();
   return checkLowered<AssertOp, UnrealizedConversionCastOp>(state);

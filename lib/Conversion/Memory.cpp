@@ -221,6 +221,24 @@ struct GetGlobalLowering : Lowering<memref::GetGlobalOp> {
   }
 };
 
+/// Lowers the casts that kResidentAttr marks, since all others are legal.
+struct ResidentLowering : Lowering<UnrealizedConversionCastOp> {
+  using Lowering::Lowering;
+
+  FailureOr<Values> lower(UnrealizedConversionCastOp op, Adaptor adaptor,
+                          Emitter &emit) const override {
+    auto type = cast<MemRefType>(op.getType(0));
+    Value stream = adaptor.getInputs()[0];
+    Value image = getAllocation(emit, adaptor.getInputs()[1]);
+    Value size = LLVM::MulOp::create(emit, emit.i64(type.getNumElements()),
+                                     emit.elementSize(type));
+    Value resident = emit.checkedCall(EntryPoint::global_get,
+                                      {stream, image, size}, getPtrType())[0];
+    return Values{MemRefDescriptor::fromStaticShape(
+        emit, op.getLoc(), emit.getConverter(), type, resident)};
+  }
+};
+
 struct MemorySpaceCastLowering : Lowering<memref::MemorySpaceCastOp> {
   using Lowering::Lowering;
 
@@ -233,8 +251,7 @@ struct MemorySpaceCastLowering : Lowering<memref::MemorySpaceCastOp> {
 
 void lowering::populateMemoryPatterns(ModuleState &state,
                                       RewritePatternSet &patterns) {
-  patterns
-      .add<AllocLowering, DeallocLowering, MemRefAllocLowering,
-           MemRefDeallocLowering, GetGlobalLowering, MemorySpaceCastLowering>(
-          state);
+  patterns.add<AllocLowering, DeallocLowering, MemRefAllocLowering,
+               MemRefDeallocLowering, GetGlobalLowering, ResidentLowering,
+               MemorySpaceCastLowering>(state);
 }

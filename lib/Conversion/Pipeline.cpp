@@ -1,5 +1,6 @@
 //===- Pipeline.cpp - The whole way from a program to LLVM ----------------===//
 
+#include "Targets.h"
 #include "sluice/Codegen/Passes.h"
 #include "sluice/Conversion/Passes.h"
 #include "sluice/Dialect/Passes.h"
@@ -35,16 +36,13 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
 } // namespace
 
 void sluice::buildSluicePipeline(OpPassManager &passes, const Target &target) {
-  if (target.deviceType != "cpu" && target.deviceType != "vulkan")
+  std::unique_ptr<Pass> conversion = lowering::createConversionPass(target);
+  if (!conversion)
     return passes.addPass(std::make_unique<RefuseTarget>(
         "target '" + target.str() + "' is not supported by this build"));
   buildFrontendPipeline(passes);
   passes.addPass(createLegalizePrioritiesPass({.target = target.str()}));
-  if (target.deviceType == "vulkan")
-    return passes.addPass(
-        createConvertSluiceToVulkanPass({.architecture = target.architecture}));
-  passes.addPass(
-      createConvertSluiceToCPUPass({.architecture = target.architecture}));
+  passes.addPass(std::move(conversion));
 }
 
 void sluice::registerSluicePipeline() {

@@ -20,13 +20,26 @@ using namespace sluice;
 
 static Result<Target> chooseTarget(runtime::Device device,
                                    const CompileOptions &options) {
+  Result<Target> own = getTargetFor(device.getType(), device.getKernelFormat(),
+                                    device.getArchitecture());
+  if (!own.ok())
+    return own.status().withContext("cannot compile for " + device.str());
   if (!options.target)
-    return Target::parse(device.getType());
-  if (options.target->deviceType == device.getType())
+    return own;
+  if (options.target->deviceType == own->deviceType)
     return *options.target;
   return Status(StatusCode::InvalidArgument,
                 concat("code for the target '", options.target->str(),
                        "' cannot run on the device ", device.str()));
+}
+
+/// The processor that `target` names for kernels that are host code, if any.
+static StringRef getProcessor(const Target &target, runtime::Device device) {
+  StringRef architecture = target.architecture;
+  if (device.getKernelFormat() != SLUICE_KERNEL_FORMAT_HOST)
+    return "";
+  return target.deviceType == kPluginTarget ? architecture.split(':').second
+                                            : architecture;
 }
 
 static LogicalResult lower(ModuleOp module, const Target &target) {
@@ -40,9 +53,8 @@ Result<Executable> sluice::compile(std::string_view contents,
                                    runtime::Device device,
                                    const CompileOptions &options) {
   SLUICE_TRY_ASSIGN(Target target, chooseTarget(device, options));
-  SLUICE_TRY_ASSIGN(
-      std::unique_ptr<llvm::TargetMachine> machine,
-      createHostMachine(target.deviceType == "cpu" ? target.architecture : ""));
+  SLUICE_TRY_ASSIGN(std::unique_ptr<llvm::TargetMachine> machine,
+                    createHostMachine(getProcessor(target, device)));
 
   DialectRegistry registry;
   registerInputDialects(registry);

@@ -96,6 +96,11 @@ bool Device::hasFlags(uint32_t flags) const {
   return (handle->info.flags & flags) == flags;
 }
 
+std::string_view Device::getArchitecture() const {
+  const auto &text = handle->info.architecture;
+  return {text, strnlen(text, sizeof(text))};
+}
+
 std::string Device::str() const { return handle->name; }
 
 Status Device::init() const { return handle->init(); }

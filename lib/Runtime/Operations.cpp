@@ -3,7 +3,9 @@
 #include "Operations.h"
 #include "CallState.h"
 #include "DeviceState.h"
+#include "ProgramState.h"
 #include "SyncReport.h"
+#include "sluice/Runtime/Program.h"
 #include "sluice/Runtime/Registry.h"
 #include "sluice/Support/DeviceString.h"
 
@@ -269,6 +271,12 @@ Status Operations::host_alloc(int64_t size, void **allocation) {
 
 Status Operations::host_dealloc(void *allocation) {
   return deallocate(call, nullptr, allocation);
+}
+
+Status Operations::global_get(SluiceStream *stream, const void *image,
+                              int64_t size, void **allocation) {
+  return store(call.program->state->getGlobal(stream->device, image, size),
+               allocation);
 }
 
 Status Operations::copy(SluiceStream *stream, void *sourceAllocation,

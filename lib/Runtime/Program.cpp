@@ -28,6 +28,44 @@ Status ProgramState::loadKernel(SluiceDevice &device,
   return {};
 }
 
+/// Uses a stream of its own, which no work of the program can hold up or fail.
+static Result<Buffer> upload(SluiceDevice &device, const void *image,
+                             int64_t size) {
+  SLUICE_TRY_ASSIGN(Buffer buffer,
+                    Allocator::get(Device(&device)).allocate(size));
+  SLUICE_TRY_ASSIGN(SluiceStream * stream,
+                    device.streams.acquireDedicated(kDefaultPriority));
+  Status status = Stream(stream).copy({nullptr, const_cast<void *>(image)},
+                                      buffer.at(), size, SLUICE_COPY_TO_DEVICE);
+  joinFailure(status, stream->synchronize());
+  device.streams.releaseDedicated(*stream);
+  if (!status.ok())
+    return status.withContext("cannot upload a global");
+  return buffer;
+}
+
+Result<void *> ProgramState::getGlobal(SluiceDevice &device, const void *image,
+                                       int64_t size) {
+  // Images are aligned to a cache line.
+  size_t hash = reinterpret_cast<uintptr_t>(image) / kCacheLineSize;
+  auto find = [&] {
+    return globals.find(hash, [&](const LoadedGlobal &known) {
+      return known.device == &device && known.image == image &&
+             known.size == size;
+    });
+  };
+  if (const LoadedGlobal *known = find()) [[likely]]
+    return known->address;
+
+  std::lock_guard lock(loadMutex);
+  if (const LoadedGlobal *known = find())
+    return known->address;
+  SLUICE_TRY_ASSIGN(Buffer buffer, upload(device, image, size));
+  void *address = globalMemory.emplace_back(std::move(buffer)).data();
+  globals.insert(hash, {&device, image, size, address});
+  return address;
+}
+
 ProgramState::~ProgramState() {
   if (Process::isForkedChild())
     return;

@@ -5,6 +5,7 @@
 
 #include "ADT/InsertOnlyTable.h"
 #include "StreamState.h"
+#include "sluice/Runtime/Allocator.h"
 
 namespace sluice::runtime {
 
@@ -28,6 +29,11 @@ public:
     return loadKernel(device, kernel, loaded);
   }
 
+  /// The address of the copy of `image` on `device`. The first call uploads it,
+  /// and waits for that alone.
+  Result<void *> getGlobal(SluiceDevice &device, const void *image,
+                           int64_t size);
+
   /// Notes work that uses the program's code. The caller holds the Submission
   /// for `point`, which keeps other threads away from that stream's entry.
   void noteUse(Point point) {
@@ -47,6 +53,14 @@ private:
     void *handle;
   };
 
+  struct LoadedGlobal {
+    SluiceDevice *device;
+    const void *image;
+    /// An empty image may have the address of the next one.
+    int64_t size;
+    void *address;
+  };
+
   const LoadedKernel *findKernel(const SluiceDevice &device,
                                  const SluiceKernel &kernel) const {
     return kernels.find(kernel.index, [&](const LoadedKernel &known) {
@@ -59,6 +73,8 @@ private:
 
   std::mutex loadMutex;
   InsertOnlyTable<LoadedKernel, 512> kernels;
+  InsertOnlyTable<LoadedGlobal, 512> globals;
+  std::vector<Buffer> globalMemory;
   InsertOnlyTable<Point, 64> lastUses;
 };
 

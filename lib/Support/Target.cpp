@@ -8,8 +8,8 @@
 
 using namespace sluice;
 
-static constexpr std::array<std::string_view, 5> kDeviceTypes = {
-    "cpu", "vulkan", "mtia", "cuda", "hip"};
+static constexpr std::array<std::string_view, 6> kDeviceTypes = {
+    "cpu", "vulkan", "mtia", "cuda", "hip", kPluginTarget};
 
 Result<Target> Target::parse(std::string_view text) {
   std::string name = normalizeName(text);

@@ -16,6 +16,10 @@ namespace sluice {
 /// rest of the name. The prefix keeps it apart from the program's own.
 inline constexpr llvm::StringLiteral kExternalPrefix = "sluice.external.";
 
+/// Marks a `builtin.unrealized_conversion_cast` from a stream and a host global
+/// to device memory. It stands for the global's copy on the stream's device.
+inline constexpr llvm::StringLiteral kResidentAttr = "sluice.resident";
+
 /// Checks a program and brings it to sluice IR on memrefs, for any target.
 void buildFrontendPipeline(mlir::OpPassManager &pm);
 

@@ -92,6 +92,36 @@ def PlaceOnStreamPass : Pass<"sluice-internal-place-on-stream", "::mlir::ModuleO
 // Kernels
 //===----------------------------------------------------------------------===//
 
+def SeparateMemoryPass : Pass<"sluice-internal-separate-memory", "::mlir::ModuleOp"> {
+  let summary = "Keep device code off host memory, and host code off the device's";
+  let description = [{
+    Runs first, and once, for each target whose memory is not the host's.
+    Assumes memrefs. Afterwards, types say where memory is only for transfers: a
+    kernel may take device memory that was cast to a host type.
+
+    - A dispatch or launch gets device copies of its host memrefs, with the same
+      strides and the same overlaps. Only what it changes is written back.
+    - Drivers get only contiguous copies and fills that involve a device. The
+      rest is packed by host functions, which hold linalg ops, or by kernels.
+    - Host code reaches device memory by transfers on the current stream.
+    - A global in device memory becomes a host image, which the runtime uploads
+      once for each device.
+
+    Device memory on the host's stack, a cast between the two kinds of memory,
+    and a host function that touches device memory are errors.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect", "::sluice::SluiceDialect"
+  ];
+  let statistics = [
+    Statistic<"numStaged", "staged", "Host memrefs given a device copy">,
+    Statistic<"numHostAccesses", "host-accesses",
+              "Host accesses of device memory">
+  ];
+}
+
 def NormalizeLinalgPass : Pass<"sluice-internal-normalize-linalg"> {
   let summary = "Bring linalg ops into the form that code generation takes";
   let description = [{

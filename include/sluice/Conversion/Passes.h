@@ -13,6 +13,11 @@ namespace sluice {
 #define GEN_PASS_REGISTRATION
 #include "sluice/Conversion/Passes.h.inc"
 
+/// The target for a device that describes itself so in its SluiceDeviceInfo.
+/// Fails if no kernels of `kernelFormat` can be generated for it.
+Result<Target> getTargetFor(std::string_view type, int32_t kernelFormat,
+                            std::string_view architecture);
+
 /// Adds the passes that take any accepted program, as a `builtin.module`, to
 /// the LLVM dialect. If this build cannot compile for `target`, running them
 /// reports that.

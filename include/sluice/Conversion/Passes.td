@@ -54,4 +54,32 @@ def ConvertSluiceToVulkanPass
   ];
 }
 
+def ConvertSluiceToMTIAPass : Pass<"convert-sluice-to-mtia", "::mlir::ModuleOp"> {
+  let summary = "Lower to the LLVM dialect and calls of the MTIA backend";
+  let description = [{
+    As `convert-sluice-to-cpu`, but device memory is apart from the host's (see
+    `sluice-internal-separate-memory`), and the calls are `sluice_mtia_*`.
+    Kernels are host code, which is what the MTIA simulator runs.
+  }];
+  let options = [
+    Option<"architecture", "architecture", "std::string", [{""}],
+           "The processor to generate kernels for; the host's if empty">
+  ];
+}
+
+def ConvertSluiceToPluginPass : Pass<"convert-sluice-to-plugin", "::mlir::ModuleOp"> {
+  let summary = "Lower to the LLVM dialect and calls of a plugin's backend";
+  let description = [{
+    As `convert-sluice-to-mtia`, for any device type that a plugin registers.
+    The calls are `sluice_plugin_*`. The kernels are those of a built-in target.
+    In `sluice-pipeline`, the target is `plugin:FORMAT[:ARCHITECTURE]`.
+  }];
+  let options = [
+    Option<"format", "format", "std::string", [{"host"}],
+           "The kernel format that the plugin declares: host or spirv">,
+    Option<"architecture", "architecture", "std::string", [{""}],
+           "The architecture that the plugin declares">
+  ];
+}
+
 #endif // SLUICE_CONVERSION_PASSES_TD

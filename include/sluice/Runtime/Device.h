@@ -40,6 +40,8 @@ public:
   SluiceKernelFormat getKernelFormat() const;
   /// Whether the device has all of these SluiceDeviceFlags.
   bool hasFlags(uint32_t flags) const;
+  /// What kernels should be compiled for. It may be empty.
+  std::string_view getArchitecture() const;
   /// "type:index".
   std::string str() const;
 

@@ -11,8 +11,8 @@ namespace sluice::runtime {
 
 class ProgramState;
 
-/// Stands for one loaded executable. It loads each kernel onto a device at its
-/// first launch there. Any number of threads may use it at once.
+/// Stands for one loaded executable. It loads each kernel and global onto a
+/// device at its first use there. Any number of threads may use it at once.
 ///
 /// The destructor waits for all work that uses the executable's code, host
 /// functions included, so destroy the program first and unload the code after.
@@ -27,6 +27,7 @@ public:
 private:
   friend class Call;
   friend class Stream;
+  friend struct Operations;
 
   std::unique_ptr<ProgramState> state;
 };

@@ -7,6 +7,10 @@
 
 namespace sluice {
 
+/// The type of the target for any device that a plugin registers. Its
+/// architecture is `format` or `format:architecture`, as in `plugin:host`.
+inline constexpr std::string_view kPluginTarget = "plugin";
+
 /// A compilation target, spelled `type` or `type:architecture`: `cpu`,
 /// `cpu:x86-64-v3`, `vulkan`, `mtia`, `cuda:sm_90`, `hip:gfx90a`.
 struct Target {

@@ -20,8 +20,8 @@ using namespace mlir;
 using namespace sluice;
 using arith::CmpIPredicate;
 
-static void checkIndices(Operation *op, Value buffer,
-                         MutableOperandRange indices, bool runsOn) {
+void sluice::checkIndices(Operation *op, Value buffer,
+                          MutableOperandRange indices, bool runsOn) {
   ImplicitLocOpBuilder builder(op->getLoc(), op);
   // Sizes are read outside a linalg body, which then holds only scalars.
   ImplicitLocOpBuilder outside = builder;

@@ -18,11 +18,6 @@ using namespace mlir;
 using namespace sluice;
 using linalg::LinalgOp;
 
-static bool isContiguous(Value buffer) {
-  auto type = cast<MemRefType>(buffer.getType());
-  return type.areTrailingDimsContiguous(type.getRank());
-}
-
 /// Drivers copy and fill only runs of bytes, and kernels have no driver at all.
 static void lowerTransfers(Operation *root, IRRewriter &rewriter) {
   for (Operation *op : collectOps<Operation *>(root)) {

@@ -83,29 +83,6 @@ static void enqueue(Operation *op, Value stream) {
       .Default([&](Operation *) { wrapInDispatch(rewriter, stream, op); });
 }
 
-static Value getCurrentStream(Operation *before) {
-  ImplicitLocOpBuilder builder(before->getLoc(), before);
-  return StreamCurrentOp::create(builder, DeviceCurrentOp::create(builder));
-}
-
-/// The functions that run inside a `sluice.host_call`.
-static DenseSet<StringAttr> findHostFunctions(ModuleOp module) {
-  SymbolTable symbols(module);
-  SmallVector<StringAttr> worklist;
-  module.walk([&](HostCallOp call) {
-    worklist.push_back(call.getCalleeAttr().getAttr());
-  });
-  DenseSet<StringAttr> found;
-  while (!worklist.empty()) {
-    StringAttr name = worklist.pop_back_val();
-    if (found.insert(name).second)
-      symbols.lookup(name)->walk([&](func::CallOp call) {
-        worklist.push_back(call.getCalleeAttr().getAttr());
-      });
-  }
-  return found;
-}
-
 namespace {
 struct PlaceOnStreamPass
     : sluice::impl::PlaceOnStreamPassBase<PlaceOnStreamPass> {

@@ -1,0 +1,200 @@
+//===- Targets.cpp - The convert-sluice-to-* passes -----------------------===//
+//
+// A target is a Backend, a pass that names it, and an entry in kTargets.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Targets.h"
+#include "Lowering.h"
+#include "sluice/Codegen/Passes.h"
+#include "sluice/Conversion/Passes.h"
+#include "sluice/Support/Strings.h"
+
+#include "mlir/Pass/PassManager.h"
+
+namespace sluice {
+#define GEN_PASS_DEF_CONVERTSLUICETOCPUPASS
+#define GEN_PASS_DEF_CONVERTSLUICETOVULKANPASS
+#define GEN_PASS_DEF_CONVERTSLUICETOMTIAPASS
+#define GEN_PASS_DEF_CONVERTSLUICETOPLUGINPASS
+#include "sluice/Conversion/Passes.h.inc"
+} // namespace sluice
+
+using namespace mlir;
+using namespace sluice;
+using namespace sluice::lowering;
+
+namespace {
+struct Backend {
+  /// The name in its `sluice_<name>_*` entry points.
+  StringRef name;
+  const KernelGenerator *kernels;
+  bool sharesHostMemory = false;
+};
+} // namespace
+
+constexpr KernelGenerator kHostKernels = {
+    .format = SLUICE_KERNEL_FORMAT_HOST,
+    .name = "host",
+    .buildPipeline = buildCPUKernelPipeline,
+    .emit = [](ModuleState &state, StringRef) {
+      return emitHostKernels(state);
+    }};
+
+constexpr Backend kCPU = {"cpu", &kHostKernels, /*sharesHostMemory=*/true};
+constexpr Backend kVulkan = {"vulkan", &kSPIRVKernels};
+constexpr Backend kMTIA = {"mtia", &kHostKernels};
+
+static OpPassManager getKernelPipeline(const Backend &backend,
+                                       StringRef architecture) {
+  OpPassManager passes(ModuleOp::getOperationName());
+  if (!backend.sharesHostMemory)
+    passes.addPass(createSeparateMemoryPass());
+  backend.kernels->buildPipeline(passes, architecture);
+  return passes;
+}
+
+namespace {
+/// What the passes share. `Base` has an `architecture` option.
+template <typename Base>
+class Conversion : public Base {
+public:
+  using Base::Base;
+
+protected:
+  static void addDialects(const Backend &backend, DialectRegistry &registry) {
+    getKernelPipeline(backend, "").getDependentDialects(registry);
+    getLoweringDialects(registry);
+    if (backend.kernels->getDialects)
+      backend.kernels->getDialects(registry);
+  }
+
+  void convert(const Backend &backend) {
+    ModuleOp module = this->getOperation();
+    StringRef tuning = this->architecture;
+    const KernelGenerator &kernels = *backend.kernels;
+    if (kernels.checkArchitecture &&
+        failed(kernels.checkArchitecture(module.getLoc(), tuning)))
+      return this->signalPassFailure();
+    OpPassManager kernelPipeline = getKernelPipeline(backend, tuning);
+    auto emit = [&](ModuleState &state) { return kernels.emit(state, tuning); };
+    if (failed(this->runPipeline(kernelPipeline, module)) ||
+        failed(lowerToLLVM(module, {backend.name, emit})))
+      this->signalPassFailure();
+  }
+};
+
+/// The pass of a built-in target.
+template <template <typename> class Base, const Backend &BuiltIn>
+struct ConvertTo : Conversion<Base<ConvertTo<Base, BuiltIn>>> {
+  using Conversion<Base<ConvertTo>>::Conversion;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    this->addDialects(BuiltIn, registry);
+  }
+  void runOnOperation() override { this->convert(BuiltIn); }
+};
+
+using ConvertSluiceToCPU =
+    ConvertTo<sluice::impl::ConvertSluiceToCPUPassBase, kCPU>;
+using ConvertSluiceToVulkan =
+    ConvertTo<sluice::impl::ConvertSluiceToVulkanPassBase, kVulkan>;
+using ConvertSluiceToMTIA =
+    ConvertTo<sluice::impl::ConvertSluiceToMTIAPassBase, kMTIA>;
+
+struct BuiltInTarget {
+  const Backend &backend;
+  std::unique_ptr<Pass> (*createPass)(const std::string &architecture);
+};
+} // namespace
+
+template <typename ConversionPass>
+static std::unique_ptr<Pass> create(const std::string &architecture) {
+  return std::unique_ptr<Pass>(new ConversionPass({architecture}));
+}
+
+constexpr BuiltInTarget kTargets[] = {
+    {kCPU, create<ConvertSluiceToCPU>},
+    {kVulkan, create<ConvertSluiceToVulkan>},
+    {kMTIA, create<ConvertSluiceToMTIA>},
+};
+
+static const BuiltInTarget *findTarget(StringRef type) {
+  const auto *found = llvm::find_if(kTargets, [&](const BuiltInTarget &target) {
+    return target.backend.name == type;
+  });
+  return found == std::end(kTargets) ? nullptr : found;
+}
+
+/// A plugin may take the kernels of any built-in target.
+static const KernelGenerator *
+findKernels(function_ref<bool(const KernelGenerator &)> matches) {
+  for (const BuiltInTarget &target : kTargets)
+    if (matches(*target.backend.kernels))
+      return target.backend.kernels;
+  return nullptr;
+}
+
+namespace {
+struct ConvertSluiceToPlugin
+    : Conversion<
+          sluice::impl::ConvertSluiceToPluginPassBase<ConvertSluiceToPlugin>> {
+  using Conversion::Conversion;
+
+  const KernelGenerator *getKernels() const {
+    return findKernels(
+        [&](const KernelGenerator &known) { return known.name == format; });
+  }
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    if (const KernelGenerator *kernels = getKernels())
+      addDialects({kPluginTarget, kernels}, registry);
+  }
+
+  void runOnOperation() override {
+    if (const KernelGenerator *kernels = getKernels())
+      return convert({kPluginTarget, kernels});
+    emitError(UnknownLoc::get(&getContext()))
+        << "this build generates no kernels of format '" << format << "'";
+    signalPassFailure();
+  }
+};
+} // namespace
+
+std::unique_ptr<Pass> lowering::createConversionPass(const Target &target) {
+  if (target.deviceType == kPluginTarget) {
+    auto [format, architecture] = StringRef(target.architecture).split(':');
+    return createConvertSluiceToPluginPass(
+        {.format = format.empty() ? kHostKernels.name.str() : format.str(),
+         .architecture = architecture.str()});
+  }
+  const BuiltInTarget *builtIn = findTarget(target.deviceType);
+  return builtIn ? builtIn->createPass(target.architecture) : nullptr;
+}
+
+Result<Target> sluice::getTargetFor(std::string_view type, int32_t kernelFormat,
+                                    std::string_view architecture) {
+  auto refuse = [&](auto... cause) {
+    return Status(StatusCode::Unsupported,
+                  concat("the device takes kernels of format ", kernelFormat,
+                         ", but ", cause...));
+  };
+  if (Target::parse(type).ok() && type != kPluginTarget) {
+    const BuiltInTarget *builtIn = findTarget(type);
+    const KernelGenerator *kernels =
+        builtIn ? builtIn->backend.kernels : nullptr;
+    if (kernels && kernels->format != kernelFormat)
+      return refuse("those for ", type, " have format ",
+                    int32_t(kernels->format), " (", kernels->name.str(), ")");
+    return Target{std::string(type), std::string(architecture)};
+  }
+  const KernelGenerator *kernels =
+      findKernels([&](const KernelGenerator &known) {
+        return known.format == kernelFormat;
+      });
+  if (!kernels)
+    return refuse("this build generates none of those");
+  return Target{std::string(kPluginTarget),
+                concat(kernels->name.str(), architecture.empty() ? "" : ":",
+                       architecture)};
+}
