@@ -30,3 +30,8 @@ sluice-conformance --only-for=hpu,mtia --require=hpu --gtest_filter='*/hpu' \
 [[ -e $build/bin/sluice-run ]] || exit 0
 devices=$("$prefix/bin/sluice-run" --list-devices)
 [[ $devices == *'hpu:0  example plugin'* && $devices == *'mtia:1  MTIA simulator'* ]]
+for device in hpu mtia:1; do
+  result=$("$prefix/bin/sluice-run" "$source/examples/dense-layer.mlir" \
+    --device="$device" --input=2x3xf32=1,2,3,-4,-5,-6)
+  [[ $result == 2x2xf32=4.5,4,0,0 ]]
+done

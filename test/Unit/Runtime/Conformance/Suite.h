@@ -84,6 +84,7 @@ protected:
 
 #define CONFORMANCE_SUITE(Name)                                                \
   CONFORMANCE_SUITE_OF(Name, ::sluice::runtime::ConformanceTest)
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types.
 #define CONFORMANCE_SUITE_OF(Name, Fixture)                                    \
   using Name = Fixture;                                                        \
   GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Name);                         \
@@ -91,5 +92,6 @@ protected:
       Conformance, Name,                                                       \
       testing::ValuesIn(::sluice::runtime::getSelectedTypes()),                \
       [](const auto &instance) { return instance.param; })
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif // SLUICE_TEST_UNIT_RUNTIME_CONFORMANCE_SUITE_H
