@@ -44,6 +44,9 @@ set_property(SOURCE Runtime/PluginTest.cpp PROPERTY COMPILE_DEFINITIONS
   SLUICE_RUNTIME_LIBRARY="$<TARGET_FILE:SluiceRuntime>")
 
 add_subdirectory(Runtime/Conformance)
+if(TARGET SluiceVulkanHeaders)
+  add_subdirectory(Runtime/Backends/Vulkan)
+endif()
 
 # With one thread the CPU device has no ordinary worker, and with five it is
 # likely to have more threads than the machine has cores.

@@ -153,9 +153,11 @@ void RuntimeTest::launch(Stream stream, int64_t tiles,
   std::exit(result.Failed());
 }
 
-void runtime::inFreshProcess(const std::function<void()> &body) {
+void runtime::inFreshProcess(const std::function<void()> &body, int code,
+                             const char *errors) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT((body(), exitWithTestResult()), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT((body(), exitWithTestResult()), testing::ExitedWithCode(code),
+              errors);
 }
 
 bool runtime::passesInChild(const std::function<void()> &body) {

@@ -106,8 +106,10 @@ protected:
 };
 
 /// Runs the test again in a new process, where nothing has been initialised, up
-/// to this call. There it runs `body`, and exits normally.
-void inFreshProcess(const std::function<void()> &body);
+/// to this call. There it runs `body`, and exits normally. The process must end
+/// with `code`, and with a standard error that matches `errors`.
+void inFreshProcess(const std::function<void()> &body, int code = 0,
+                    const char *errors = "");
 
 /// Whether the checks in `body` pass in a forked child.
 bool passesInChild(const std::function<void()> &body);

@@ -1,0 +1,45 @@
+include(SluiceShaders)
+find_library(SLUICE_VULKAN_LOADER vulkan HINTS $ENV{VULKAN_SDK}/lib REQUIRED)
+
+add_library(SluiceVulkanLoaderStub SHARED LoaderStub.c)
+target_link_libraries(SluiceVulkanLoaderStub PRIVATE SluiceVulkanHeaders)
+set_target_properties(SluiceVulkanLoaderStub PROPERTIES
+  OUTPUT_NAME vulkan
+  SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stub)
+
+add_sluice_unittest(SluiceVulkanTests
+  DriverTest.cpp
+  Interception.cpp
+  LaunchTest.cpp
+  MemoryTest.cpp
+  QueueTest.cpp
+  VulkanTest.cpp
+  LINK_LIBS SluiceTestFixtures SluiceVulkanHeaders GTest::gmock_main
+    ${CMAKE_DL_LIBS})
+sluice_add_shaders(SluiceVulkanTests
+  Shaders/add.comp
+  Shaders/census.comp
+  Shaders/check.comp
+  Shaders/narrow.comp
+  Shaders/spill.comp)
+add_dependencies(SluiceVulkanTests SluiceVulkanLoaderStub)
+set_property(SOURCE Interception.cpp PROPERTY COMPILE_DEFINITIONS
+  SLUICE_VULKAN_LOADER="${SLUICE_VULKAN_LOADER}"
+  SLUICE_VULKAN_LOADER_STUB="$<TARGET_FILE:SluiceVulkanLoaderStub>")
+set_property(SOURCE VulkanTest.cpp PROPERTY COMPILE_DEFINITIONS
+  SLUICE_REQUIRE_VULKAN=$<BOOL:${SLUICE_REQUIRE_VULKAN}>)
+
+# These runs fail where there is no driver or no validation layer.
+if(NOT SLUICE_REQUIRE_VULKAN)
+  return()
+endif()
+foreach(mode validate validate,staging
+    validate,minimum-limits,no-push-descriptors)
+  string(REPLACE "," "-" name vulkan-${mode})
+  set(environment SLUICE_INTERNAL_VULKAN=${mode})
+  add_conformance_run(${name} vulkan ENVIRONMENT ${environment})
+  add_test(NAME ${name} COMMAND SluiceVulkanTests --gtest_brief=1
+    --gtest_filter=VulkanLaunch.*:VulkanMemory.*:VulkanQueue.*)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT ${environment})
+endforeach()

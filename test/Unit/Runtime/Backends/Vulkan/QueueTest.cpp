@@ -1,0 +1,254 @@
+//===- QueueTest.cpp - Tests of how work reaches Vulkan's queues ----------===//
+
+#include "Runtime/Backends/Vulkan/VulkanTest.h"
+
+#include <thread>
+
+using namespace sluice;
+using namespace sluice::runtime;
+using testing::ElementsAre;
+
+using VulkanQueue = VulkanTest;
+
+TEST_F(VulkanQueue, AHeldStreamKeepsNoOtherWaiting) {
+  Stream held = open();
+  Stream waiter = makeStream();
+  Stream free = makeStream();
+  Buffer x = upload(held, {0});
+  Buffer y = upload(held, {0});
+  Gate &gate = hold(held);
+  ASSERT_OK(increment(held, x));
+  ASSERT_OK(waiter.wait(held));
+  ASSERT_OK(add(waiter, whole(x), whole(x), 10));
+  EXPECT_FALSE(take(waiter.query()));
+
+  ASSERT_OK(increment(free, y));
+  EXPECT_THAT(read(free, y), ElementsAre(1));
+  EXPECT_THAT(read(free, x), ElementsAre(0));
+  gate.open();
+  EXPECT_THAT(read(waiter, x), ElementsAre(11));
+}
+
+TEST_F(VulkanQueue, PassesWorkRoundStreamsWhileOthersWait) {
+  constexpr int kRounds = 200;
+  std::array streams = {open(), makeStream(-1), makeStream()};
+  Buffer x = upload(streams[0], iota(70));
+  std::vector<std::jthread> waiters;
+  for (Stream stream : streams)
+    waiters.emplace_back([stream](const std::stop_token &stop) {
+      while (!stop.stop_requested()) {
+        EXPECT_OK(stream.synchronize());
+        std::this_thread::yield();
+      }
+    });
+  for (int i = 0; i < 3 * kRounds; ++i) {
+    ASSERT_OK(increment(streams[i % 3], x));
+    ASSERT_OK(streams[(i + 1) % 3].wait(streams[i % 3]));
+  }
+  EXPECT_EQ(read(streams[0], x), iota(70, 3 * kRounds));
+}
+
+TEST_F(VulkanQueue, TakesMoreWorkThanAStreamHolds) {
+  Stream stream = open();
+  constexpr int kCapacity = 4096;
+  Ints order;
+  Gate &gate = hold(stream);
+  for (int i = 0; i < 2 * kCapacity; ++i) {
+    if (i == kCapacity - 1)
+      gate.open();
+    enqueue(stream, [&order, i] { order.push_back(i); });
+  }
+  EXPECT_OK(stream.synchronize());
+  EXPECT_EQ(order, iota(2 * kCapacity));
+}
+
+TEST_F(VulkanQueue, PassesCopiesAndWaitsWithNoWaiter) {
+  Stream first = open();
+  Stream second = makeStream();
+  Ints values = iota(100000);
+  Buffer x = upload(first, values);
+  ASSERT_OK(increment(first, x));
+  ASSERT_OK(second.wait(first));
+  ASSERT_OK(copyOut(second, x, values));
+  std::atomic<int> &runs = enqueueCounter(second);
+  EXPECT_TRUE(eventually([&] { return runs == 1; }));
+  EXPECT_EQ(values, iota(100000, 1));
+}
+
+VULKAN_PROCESS_TEST(StartsWorkThatNobodyWaitsFor) {
+  static std::atomic<int> submissions = 0;
+  INTERCEPT(vkQueueSubmit, [](auto real, auto... arguments) {
+    ++submissions;
+    return real(arguments...);
+  });
+  Stream stream = open();
+  Buffer x = upload(stream, {0});
+  int before = submissions;
+  ASSERT_OK(increment(stream, x));
+  EXPECT_TRUE(eventually([&] { return submissions > before; }));
+  EXPECT_TRUE(eventually([&] { return take(stream.query()); }));
+}
+
+VULKAN_PROCESS_TEST(BatchesAndAddsBarriersOnlyForConflicts) {
+  static std::atomic<int> submissions = 0;
+  static std::atomic<int> barriers = 0;
+  INTERCEPT(vkQueueSubmit, [](auto real, auto... arguments) {
+    ++submissions;
+    return real(arguments...);
+  });
+  INTERCEPT(vkCmdPipelineBarrier, [](auto real, auto... arguments) {
+    ++barriers;
+    real(arguments...);
+  });
+  Stream stream = open();
+  Buffer buffer = upload(stream, Ints(256));
+  auto part = [&](int64_t index) {
+    return SluiceBufferArgument{buffer.data(), 64 * index, 64};
+  };
+  auto countBarriers = [&](int64_t from, int64_t to) {
+    barriers = 0;
+    EXPECT_OK(add(stream, part(from), part(to), 1));
+    return barriers.load();
+  };
+
+  submissions = 0;
+  Gate &gate = hold(stream);
+  EXPECT_EQ(countBarriers(0, 1), 0);
+  EXPECT_EQ(countBarriers(0, 2), 0) << "two reads";
+  EXPECT_EQ(countBarriers(1, 3), 1) << "a read after a write";
+  EXPECT_EQ(countBarriers(0, 1), 1) << "a write after a read";
+  EXPECT_EQ(countBarriers(2, 1), 1) << "two writes";
+  EXPECT_EQ(countBarriers(2, 0), 0) << "a conflict before the last barrier";
+  gate.open();
+  EXPECT_OK(stream.synchronize());
+  EXPECT_EQ(submissions, 1);
+}
+
+// The control for every test that runs under validation.
+VULKAN_EXIT_TEST(ValidationReportsAMissingBarrier, 1,
+                 "synchronize failed.*Vulkan validation.*SYNC-HAZARD") {
+  INTERCEPT(vkCmdPipelineBarrier, [](auto...) {});
+  Stream stream = open();
+  Buffer x = allocate(4, stream);
+  Buffer y = allocate(4, stream);
+  Gate &gate = hold(stream);
+  EXPECT_OK(add(stream, whole(x), whole(y), 1));
+  EXPECT_OK(add(stream, whole(y), whole(x), 1));
+  gate.open();
+  if (testing::Value(stream.synchronize(), FailsWith("SYNC-HAZARD")) &&
+      !HasFailure())
+    std::cerr << "synchronize failed\n";
+}
+
+VULKAN_PROCESS_TEST(GivesUrgentStreamsQueuesOfTheirOwn) {
+  // Four queues, named 1 to 4, are played by the driver's first.
+  static VkQueue realQueue = VK_NULL_HANDLE;
+  static std::atomic<uintptr_t> lastUsed = 0;
+  std::vector<float> priorities;
+  INTERCEPT(vkGetPhysicalDeviceQueueFamilyProperties,
+            [](auto real, auto handle, uint32_t *count, auto *families) {
+              real(handle, count, families);
+              for (uint32_t i = 0; families && i < *count; ++i)
+                families[i].queueCount = 4;
+            });
+  INTERCEPT(vkCreateDevice,
+            [&](auto real, auto handle, auto *info, auto... rest) {
+              VkDeviceQueueCreateInfo queues = *info->pQueueCreateInfos;
+              priorities.assign(queues.pQueuePriorities,
+                                queues.pQueuePriorities + queues.queueCount);
+              queues.queueCount = 1;
+              VkDeviceCreateInfo modest = *info;
+              modest.pQueueCreateInfos = &queues;
+              return real(handle, &modest, rest...);
+            });
+  INTERCEPT(vkGetDeviceQueue, [](auto real, VkDevice device, uint32_t family,
+                                 uintptr_t index, VkQueue *queue) {
+    real(device, family, 0, &realQueue);
+    *queue = reinterpret_cast<VkQueue>(index + 1);
+  });
+  INTERCEPT(vkQueueSubmit, [](auto real, VkQueue queue, auto... rest) {
+    lastUsed = reinterpret_cast<uintptr_t>(queue);
+    return real(realQueue, rest...);
+  });
+
+  Buffer x = upload(open(), {0});
+  EXPECT_THAT(priorities, ElementsAre(0, 0, 1, 1));
+  auto findQueues = [&](int64_t priority) {
+    std::set<uintptr_t> used;
+    for (int i = 0; i < 4; ++i) {
+      Stream stream = makeStream(priority);
+      EXPECT_OK(increment(stream, x));
+      EXPECT_OK(stream.synchronize());
+      used.insert(lastUsed);
+    }
+    return used;
+  };
+  EXPECT_THAT(findQueues(0), ElementsAre(1, 2));
+  EXPECT_THAT(findQueues(-1), ElementsAre(3, 4));
+}
+
+VULKAN_PROCESS_TEST(LetsUrgentWorkOvertakeOnOneQueue) {
+  // While the device is stalled, it seems to finish nothing.
+  static std::atomic<bool> stalled = false;
+  static std::atomic<int> submissions = 0;
+  INTERCEPT(vkGetPhysicalDeviceQueueFamilyProperties,
+            [](auto real, auto handle, uint32_t *count, auto *families) {
+              real(handle, count, families);
+              for (uint32_t i = 0; families && i < *count; ++i)
+                families[i].queueCount = 1;
+            });
+  INTERCEPT(vkWaitSemaphores, [](auto real, auto... arguments) {
+    std::this_thread::yield();
+    return stalled ? VK_TIMEOUT : real(arguments...);
+  });
+  INTERCEPT(vkGetSemaphoreCounterValue, [](auto real, auto... arguments) {
+    return stalled ? VK_SUCCESS : real(arguments...);
+  });
+  INTERCEPT(vkQueueSubmit, [](auto real, auto... arguments) {
+    ++submissions;
+    return real(arguments...);
+  });
+  Stream ordinary = open();
+  Stream urgent = makeStream(-1);
+  Buffer x = allocate(4, ordinary);
+  Buffer y = allocate(4, urgent);
+
+  stalled = true;
+  for (int i = 0; i < 10; ++i) {
+    EXPECT_OK(increment(ordinary, x));
+    EXPECT_FALSE(take(ordinary.query()));
+  }
+  EXPECT_EQ(submissions, 2);
+  EXPECT_OK(increment(urgent, y));
+  EXPECT_EQ(submissions, 3);
+  stalled = false;
+  EXPECT_OK(device.synchronize());
+  EXPECT_EQ(submissions, 11);
+}
+
+VULKAN_PROCESS_TEST(TimesEventsAcrossAWrapOfTheCounter) {
+  INTERCEPT(vkGetPhysicalDeviceQueueFamilyProperties,
+            [](auto real, auto handle, uint32_t *count, auto *families) {
+              real(handle, count, families);
+              for (uint32_t i = 0; families && i < *count; ++i)
+                families[i].timestampValidBits = 36;
+            });
+  INTERCEPT(vkGetPhysicalDeviceProperties,
+            [](auto real, auto handle, auto *properties) {
+              real(handle, properties);
+              properties->limits.timestampPeriod = 1000;
+            });
+  std::map<VkQueryPool, uint64_t> ticks;
+  INTERCEPT(vkGetQueryPoolResults, [&](auto, auto, VkQueryPool pool, auto, auto,
+                                       auto, void *result, auto...) {
+    uint64_t next = ticks.empty() ? (uint64_t{1} << 36) - 500 : 1500;
+    *static_cast<uint64_t *>(result) = ticks.emplace(pool, next).first->second;
+    return VK_SUCCESS;
+  });
+  Stream stream = open();
+  Event start = record(stream, SLUICE_EVENT_TIMING);
+  Event end = record(stream, SLUICE_EVENT_TIMING);
+  ASSERT_OK(end.synchronize());
+  EXPECT_DOUBLE_EQ(take(start.getElapsedTime(end)), 2);
+  EXPECT_DOUBLE_EQ(take(end.getElapsedTime(start)), -2);
+}
