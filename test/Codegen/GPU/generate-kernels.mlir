@@ -1,0 +1,76 @@
+// RUN: sluice-opt %s --split-input-file --sluice-internal-normalize-linalg \
+// RUN:   --sluice-internal-generate-gpu-kernels="threads=256 subgroup-size=32" --cse | FileCheck %s
+// RUN: sluice-opt %s --split-input-file --sluice-internal-normalize-linalg \
+// RUN:   --sluice-internal-generate-gpu-kernels | FileCheck %s --check-prefix=PORTABLE
+
+// PORTABLE-NOT: gpu.shuffle
+
+// In place, the kernel takes one buffer, and each thread one aligned vector.
+// CHECK:       gpu.func @{{.*}}(%[[X:[a-z0-9]+]]: memref<?xf32, strided<[1], offset: ?>>) kernel
+// CHECK-NOT:   scf.if
+// CHECK:       vector.load %[[X]]{{.*}} {alignment = 16 : i64}
+// CHECK:       vector.store %{{.*}}, %[[X]]
+// CHECK:       func @pointwise
+// CHECK:       blocks in (%c64, %c1, %c1) threads in (%c256, %c1, %c1)
+!t = memref<256x256xf32>
+func.func @pointwise(%s: !sluice.stream, %x: !t) {
+  sluice.dispatch %s { linalg.abs ins(%x : !t) outs(%x : !t) }
+  return
+}
+
+// -----
+
+// An odd offset rules vectors out.
+// CHECK:       gpu.func
+// CHECK-NOT:   vector.load
+// CHECK:       func @misaligned
+!t = memref<1024xf32, strided<[1], offset: 1>>
+func.func @misaligned(%s: !sluice.stream, %x: !t) {
+  sluice.dispatch %s { linalg.abs ins(%x : !t) outs(%x : !t) }
+  return
+}
+
+// -----
+
+// A subgroup sums each row.
+// CHECK:         gpu.func
+// CHECK-COUNT-5: gpu.shuffle xor
+// CHECK-NOT:     gpu.barrier
+// CHECK:         func @rows
+// PORTABLE:      memref.alloca() : memref<128xf32, #gpu.address_space<workgroup>>
+// PORTABLE-NOT:  gpu.shuffle
+// PORTABLE:      gpu.barrier
+func.func @rows(%s: !sluice.stream, %x: memref<4096x512xf32>, %y: memref<4096xf32>) {
+  sluice.dispatch %s {
+    linalg.reduce { arith.addf } ins(%x : memref<4096x512xf32>) outs(%y : memref<4096xf32>) dimensions = [1]
+  }
+  return
+}
+
+// -----
+
+// Columns are coalesced with one thread each.
+// CHECK:       gpu.func
+// CHECK-NOT:   {{gpu.shuffle|gpu.barrier}}
+// CHECK:       func @columns
+func.func @columns(%s: !sluice.stream, %x: memref<512x4096xf32>, %y: memref<4096xf32>) {
+  sluice.dispatch %s {
+    linalg.reduce { arith.addf } ins(%x : memref<512x4096xf32>) outs(%y : memref<4096xf32>) dimensions = [0]
+  }
+  return
+}
+
+// -----
+
+// CHECK:         gpu.func
+// CHECK-COUNT-2: memref.alloca() : memref<1024xf32, #gpu.address_space<workgroup>>
+// CHECK:         gpu.barrier
+// CHECK:         %{{.*}}:16 = scf.for
+// CHECK:         gpu.barrier
+// CHECK:         func @matmul
+// CHECK:         blocks in (%c16, %c1, %c1)
+!t = memref<256x256xf32>
+func.func @matmul(%s: !sluice.stream, %a: !t, %b: !t, %c: !t) {
+  sluice.dispatch %s { linalg.matmul ins(%a, %b : !t, !t) outs(%c : !t) }
+  return
+}

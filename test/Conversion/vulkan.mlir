@@ -1,0 +1,30 @@
+// RUN: sluice-opt %s --split-input-file --verify-diagnostics --convert-sluice-to-vulkan | FileCheck %s
+// RUN: not sluice-opt %s --split-input-file --convert-sluice-to-vulkan=architecture=quantum 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=UNKNOWN
+
+// UNKNOWN: error: unknown Vulkan architecture 'quantum'
+
+// The kernel is a SPIR-V module, which starts with its magic number.
+// CHECK-DAG: llvm.mlir.global internal constant @kernel.0.code("\03\02#\07
+// CHECK-DAG: llvm.call @sluice_vulkan_launch
+// CHECK-DAG: llvm.call @sluice_vulkan_stream_synchronize
+// CHECK-DAG: does not fit the 32 bits that this kernel counts in
+!t = memref<?x?xf32, #sluice.device_memory>
+func.func @main(%s: !sluice.stream, %x: !t) {
+  sluice.dispatch %s { linalg.erf ins(%x : !t) outs(%x : !t) }
+  sluice.stream.synchronize %s
+  return
+}
+
+// -----
+
+func.func @allocates(%s: !sluice.stream, %x: memref<f32, #sluice.device_memory>, %v: f32) {
+  sluice.dispatch %s {
+    // expected-error @below {{'memref.generic_atomic_rmw' op is not supported in a SPIR-V kernel}}
+    %old = memref.generic_atomic_rmw %x[] : memref<f32, #sluice.device_memory> {
+    ^bb0(%present: f32):
+      memref.atomic_yield %v : f32
+    }
+  }
+  return
+}
