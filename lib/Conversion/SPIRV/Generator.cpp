@@ -14,6 +14,9 @@ static std::optional<GenerateGPUKernelsPassOptions>
 parseArchitecture(StringRef architecture) {
   GenerateGPUKernelsPassOptions options;
   options.software = architecture == "software";
+  // Large blocks only waste work at ragged edges there.
+  if (options.software)
+    options.threads = 64;
   if (architecture.empty() || options.software)
     return options;
   if (!architecture.consume_front("subgroup") ||

@@ -10,6 +10,7 @@ from pathlib import Path
 import contractions
 import elementwise
 import memrefs
+import nests
 import numpy as np
 import reductions
 import tensors
@@ -66,7 +67,7 @@ def main():
     with np.errstate(all="ignore"):
         cases = [
             case
-            for table in (elementwise, reductions, contractions, tensors, memrefs)
+            for table in (elementwise, reductions, contractions, nests, tensors, memrefs)
             for case in table.cases()
             if options.only in case.name and (case.dynamic or not options.dynamic)
         ]
