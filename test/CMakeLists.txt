@@ -1,11 +1,5 @@
 add_subdirectory(Unit)
 
-add_test(NAME install-and-example-plugin
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/Install/example-plugin.sh
-  ${CMAKE_COMMAND} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
-set_property(TEST install-and-example-plugin PROPERTY ENVIRONMENT
-  CC=${CMAKE_C_COMPILER} CMAKE_GENERATOR=${CMAKE_GENERATOR})
-
 if(SLUICE_BUILD_COMPILER)
   find_program(SLUICE_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR}
     REQUIRED)
@@ -21,4 +15,18 @@ if(SLUICE_BUILD_COMPILER)
     sluice-run
     sluice_mtia_sim
   )
+
+  # For a vendor to run against an installation; see docs/testing-devices.md.
+  set(data ${CMAKE_INSTALL_DATADIR}/sluice)
+  install(FILES lit.cfg.py DESTINATION ${data}/test)
+  install(DIRECTORY Execution DESTINATION ${data}/test
+    PATTERN __pycache__ EXCLUDE)
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples DESTINATION ${data})
 endif()
+
+add_test(NAME install-and-example-plugin
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/Install/example-plugin.sh
+  ${CMAKE_COMMAND} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}
+  ${Python3_EXECUTABLE} ${SLUICE_LIT})
+set_property(TEST install-and-example-plugin PROPERTY ENVIRONMENT
+  CC=${CMAKE_C_COMPILER} CMAKE_GENERATOR=${CMAKE_GENERATOR})

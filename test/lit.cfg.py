@@ -13,23 +13,33 @@ config.name = "Sluice"
 config.test_format = lit.formats.ShTest(execute_external=False)
 config.suffixes = [".mlir", ".test"]
 config.excludes = ["Inputs", "Unit"]
-config.test_source_root = str(Path(config.sluice_source_dir, "test"))
-config.test_exec_root = str(Path(config.sluice_binary_dir, "test"))
+config.test_source_root = str(Path(__file__).parent)
 
-config.environment["PATH"] = os.pathsep.join(
-    [
-        str(Path(config.sluice_binary_dir, "bin")),
-        config.llvm_tools_dir,
-        config.environment["PATH"],
+if hasattr(config, "sluice_binary_dir"):
+    build = Path(config.sluice_binary_dir)
+    tools = [str(build / "bin"), config.llvm_tools_dir]
+    config.test_exec_root = str(build / "test")
+    config.environment["PATH"] = os.pathsep.join([*tools, config.environment["PATH"]])
+    config.substitutions += [
+        ("%{mlir_include}", shlex.quote(config.mlir_include_dirs)),
+        ("%{lit-script}", shlex.quote(str(Path(sys.argv[0]).resolve()))),
+        ("%{build}", shlex.quote(str(build))),
     ]
-)
+    config.simulator = str(build / "lib" / "libsluice_mtia_sim.so")
+    config.required_device_types = ["cpu", "vulkan", "mtia"]
+    config.validates_vulkan = True
+else:
+    # The installed execution tests take their tools from PATH, and assume no device or layer.
+    config.test_exec_root = str(Path.cwd() / "sluice-test-output")
+    config.simulator = None
+    config.required_device_types = []
+    config.validates_vulkan = False
+
 config.environment["FILECHECK_OPTS"] = "--enable-var-scope"
 
 config.substitutions += [
     ("%{python}", shlex.quote(sys.executable)),
-    ("%{mlir_include}", shlex.quote(config.mlir_include_dirs)),
-    ("%{source}", shlex.quote(config.sluice_source_dir)),
-    ("%{build}", shlex.quote(config.sluice_binary_dir)),
+    ("%{source}", shlex.quote(str(Path(__file__).parent.parent))),
 ]
 
 config.available_features.add(platform.machine())

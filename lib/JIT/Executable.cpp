@@ -85,6 +85,14 @@ ArrayView Frame::load(size_t position, const Parameter &parameter) {
   return view;
 }
 
+std::optional<runtime::Device>
+Results::findDevice(const ArrayView &view) const {
+  for (const runtime::Buffer &buffer : buffers)
+    if (buffer.data() == view.allocation)
+      return buffer.getDevice();
+  return std::nullopt;
+}
+
 Executable::Executable(Signature signature, runtime::Device device,
                        std::shared_ptr<void> entry)
     : state(new State{std::move(signature), device, std::move(entry), {}}) {}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: example-plugin.sh CMAKE SOURCE_DIR BUILD_DIR
+# Usage: example-plugin.sh CMAKE SOURCE_DIR BUILD_DIR [PYTHON LIT]
 #
 # Does what docs/plugins.md tells a vendor to, with an installation that has
 # been moved and an example that has left the source tree.
@@ -35,3 +35,15 @@ for device in hpu mtia:1; do
     --device="$device" --input=2x3xf32=1,2,3,-4,-5,-6)
   [[ $result == 2x2xf32=4.5,4,0,0 ]]
 done
+
+# Programs compile for a plugin by the kernel format that it declares.
+lit=("${@:4}")
+SLUICE_TEST_ONLY_FOR=hpu PATH="$PATH:$(dirname "${lit[-1]}")" "${lit[@]}" --verbose \
+  --filter='examples|Memory/transfers|Models' "$prefix/share/sluice/test"
+
+sed -i 's/"hpu"/"mtia"/; s/SLUICE_KERNEL_FORMAT_HOST/SLUICE_KERNEL_FORMAT_PTX/' \
+  plugin/Plugin.c
+"$cmake" --build hpu
+error=$(SLUICE_PLUGINS='' SLUICE_MTIA_LIBRARY=$scratch/hpu/libsluice_hpu.so \
+  sluice-run "$source/examples/overlap.mlir" --device=mtia 2>&1) && exit 1
+[[ $error == *'cannot compile for mtia:0: the device takes kernels of format 3'* ]]

@@ -138,7 +138,9 @@ runOnce(const Executable &executable, const StagedArguments &arguments) {
 
   std::vector<HostArray> arrays;
   for (const ArrayView &view : views) {
-    SLUICE_TRY_ASSIGN(HostArray array, download(view, executable.getDevice()));
+    runtime::Device device =
+        results.findDevice(view).value_or(executable.getDevice());
+    SLUICE_TRY_ASSIGN(HostArray array, download(view, device));
     arrays.push_back(std::move(array));
   }
   return arrays;

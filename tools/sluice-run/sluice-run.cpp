@@ -4,6 +4,7 @@
 #include "OutputFile.h"
 #include "Run.h"
 
+#include "sluice-c/Backend.h"
 #include "sluice/Runtime/Plugins.h"
 #include "sluice/Runtime/Registry.h"
 
@@ -38,18 +39,35 @@ struct Flags {
       cl::desc("Time N more runs, and print the times as JSON")};
   cl::opt<bool> listDevices{"list-devices", cl::cat(category),
                             cl::desc("List the devices and exit")};
+  cl::opt<bool> showCapabilities{
+      "show-capabilities", cl::cat(category), cl::Hidden,
+      cl::desc("List each device with the tags that tests may require")};
   cl::opt<std::string> target{
-      "target", cl::cat(category), cl::Hidden, cl::value_desc("type:processor"),
-      cl::desc("Compile for an older processor, such as cpu:x86-64-v3")};
+      "target", cl::cat(category), cl::Hidden,
+      cl::value_desc("type:architecture"),
+      cl::desc("Compile for another architecture, such as cpu:x86-64-v3")};
 };
 } // namespace
 
-static Status printDevices(llvm::raw_fd_ostream &out) {
+static void printCapabilities(llvm::raw_ostream &out, runtime::Device device) {
+  out << "  [";
+  if (device.getKernelFormat() == SLUICE_KERNEL_FORMAT_HOST)
+    out << " host-kernels";
+  if (device.hasFlags(SLUICE_DEVICE_REPORTS_FAULTS))
+    out << " reports-faults";
+  out << " ]";
+}
+
+static Status printDevices(llvm::raw_fd_ostream &out, bool showCapabilities) {
   for (const runtime::DeviceTypeInfo &info : runtime::listDevices()) {
     if (info.devices.empty())
       out << info.type << "  unavailable: " << info.unavailableReason << '\n';
-    for (runtime::Device device : info.devices)
-      out << device.str() << "  " << device.getDescription() << '\n';
+    for (runtime::Device device : info.devices) {
+      out << device.str() << "  " << device.getDescription();
+      if (showCapabilities)
+        printCapabilities(out, device);
+      out << '\n';
+    }
   }
   return finishWriting(out, "<stdout>");
 }
@@ -57,7 +75,7 @@ static Status printDevices(llvm::raw_fd_ostream &out) {
 static Status run(const Flags &flags) {
   SLUICE_TRY(runtime::getPluginStatus());
   if (flags.listDevices)
-    return printDevices(llvm::outs());
+    return printDevices(llvm::outs(), flags.showCapabilities);
   if (flags.file.empty())
     return {StatusCode::InvalidArgument,
             "no program was given; see sluice-run --help"};

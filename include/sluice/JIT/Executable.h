@@ -16,6 +16,9 @@ namespace sluice {
 class Results {
 public:
   llvm::ArrayRef<ArrayView> getViews() const { return views; }
+  /// The device that holds `view`, if the call allocated it on one. A program
+  /// that uses several devices may leave a result on any of them.
+  std::optional<runtime::Device> findDevice(const ArrayView &view) const;
 
 private:
   friend class Executable;

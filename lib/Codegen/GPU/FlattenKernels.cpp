@@ -202,6 +202,22 @@ void Flattener::passDimensions() {
   }
 }
 
+/// Upstream folds the metadata of a `reinterpret_cast`, but not its `dim`.
+static LogicalResult readSizeFromMetadata(memref::DimOp op,
+                                          PatternRewriter &rewriter) {
+  std::optional<int64_t> dimension = op.getConstantIndex();
+  if (!dimension ||
+      !op.getSource().getDefiningOp<memref::ReinterpretCastOp>() ||
+      !llvm::is_contained(
+          llvm::seq(cast<MemRefType>(op.getSource().getType()).getRank()),
+          *dimension))
+    return failure();
+  auto view = memref::ExtractStridedMetadataOp::create(rewriter, op.getLoc(),
+                                                       op.getSource());
+  rewriter.replaceOp(op, view.getSizes()[*dimension]);
+  return success();
+}
+
 /// Folds the views away, now that only their sizes and strides are used.
 LogicalResult Flattener::simplify() {
   MLIRContext *context = kernel.getContext();
@@ -210,6 +226,7 @@ LogicalResult Flattener::simplify() {
   memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
   memref::ExtractStridedMetadataOp::getCanonicalizationPatterns(patterns,
                                                                 context);
+  patterns.add(readSizeFromMetadata);
   populateGpuGlobalIdPatterns(patterns);
   return applyPatternsGreedily(kernel, std::move(patterns));
 }

@@ -98,6 +98,9 @@ void GlobalPlacer::specialize(Value view, memref::GlobalOp global) {
       if (isa<MemRefType>(result.getType()) &&
           findRoot(result) == findRoot(view))
         specialize(result, global);
+    // A view that is left over would cost an upload.
+    if (isOpTriviallyDead(user))
+      user->erase();
   }
 }
 

@@ -18,6 +18,19 @@ using namespace mlir;
 using namespace sluice;
 
 namespace {
+/// Upstream lets nothing be inlined into a `gpu.func`.
+struct KernelInliner : InlinerInterface {
+  using InlinerInterface::InlinerInterface;
+  using InlinerInterface::isLegalToInline;
+
+  bool isLegalToInline(Region *destination, Region *source, bool wouldBeCloned,
+                       IRMapping &mapping) const override {
+    return isa<FunctionOpInterface>(destination->getParentOp()) ||
+           InlinerInterface::isLegalToInline(destination, source, wouldBeCloned,
+                                             mapping);
+  }
+};
+
 struct InlineCallsPass : sluice::impl::InlineCallsPassBase<InlineCallsPass> {
   void runOnOperation() override;
 
@@ -32,7 +45,7 @@ LogicalResult
 InlineCallsPass::inlineInto(FunctionOpInterface function,
                             SymbolTableCollection &symbols,
                             const DenseSet<Operation *> &recursive) {
-  InlinerInterface interface(&getContext());
+  KernelInliner interface(&getContext());
   InlinerConfig config;
   bool inlinesAll = usesTensors(function);
   SmallVector<func::CallOp> calls = collectOps<func::CallOp>(function);

@@ -1,4 +1,4 @@
-// DEFINE: %{run} = sluice-run %s --device=cpu --entry
+// DEFINE: %{run} = sluice-run %s %{on-device} --entry
 
 !dev = memref<2xi64, #sluice.device_memory>
 
@@ -44,16 +44,18 @@ func.func private @accumulate(%sum: memref<index>, %i: index) {
 }
 
 // Two streams take turns. With a frame that grew on each trip, the stack would
-// run out long before the end.
-// RUN: %{run} turns --input=index=0 | FileCheck %s --check-prefix=TURNS
-// TURNS: index=499999500000
-func.func @turns(%sum: memref<index>) -> memref<index> {
+// run out long before a million.
+// RUN: %{run} turns --input=index=0 --input=index=1000 | FileCheck %s --check-prefix=TURNS
+// TURNS: index=499500
+// RUN: %if cpu %{ %{run} turns --input=index=0 --input=index=1000000 \
+// RUN:   | FileCheck %s --check-prefix=MANY-TURNS %}
+// MANY-TURNS: index=499999500000
+func.func @turns(%sum: memref<index>, %n: index) -> memref<index> {
   %d = sluice.device.current
   %a = sluice.stream.create %d
   %b = sluice.stream.create %d
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
-  %n = arith.constant 1000000 : index
   scf.for %i = %c0 to %n step %c1 iter_args(%now = %a, %next = %b)
       -> (!sluice.stream, !sluice.stream) {
     sluice.dispatch %now {

@@ -1,13 +1,16 @@
-// DEFINE: %{run} = sluice-run %s --device=cpu --entry
+// DEFINE: %{run} = sed 's/TYPE/%{device-type}/' %s | sluice-run - %{on-device} --entry
 
-// RUN: %{run} questions | FileCheck %s --match-full-lines
-// CHECK: index=1
+// RUN: sluice-run --list-devices | grep -c '^%{device-type}:' > %t
+// RUN: %{run} questions >> %t
+// RUN: FileCheck %s --match-full-lines --input-file=%t
+// CHECK: [[#LISTED:]]
+// CHECK-NEXT: index=[[#LISTED]]
 // CHECK-NEXT: index=0
 // CHECK-NEXT: 5xi1=true,false,true,true,false
 // CHECK-NEXT: i32=0
-// CHECK-NEXT: i32=-3
+// CHECK-NEXT: i32={{0|-[123]}}
 func.func @questions() -> (index, index, tensor<5xi1>, i32, i32) {
-  %d = sluice.device.get " CPU:0 "
+  %d = sluice.device.get " TYPE:0 "
   sluice.device.init %d
   sluice.device.set %d
   %before = sluice.device.exchange %d
@@ -16,20 +19,21 @@ func.func @questions() -> (index, index, tensor<5xi1>, i32, i32) {
 
   %ours = sluice.device.count
   %unknown = sluice.device.count "abacus"
-  %0 = sluice.device.is_available "cpu"
+  %0 = sluice.device.is_available "TYPE"
   %1 = sluice.device.is_available "abacus"
-  %2 = sluice.device.is "cpu"
-  %3 = sluice.device.is %again, "CPU"
-  %4 = sluice.device.is %again, "vulkan"
+  %2 = sluice.device.is "TYPE"
+  %3 = sluice.device.is %again, " TYPE "
+  %4 = sluice.device.is %again, "abacus"
   %answers = tensor.from_elements %0, %1, %2, %3, %4 : tensor<5xi1>
   %least, %most = sluice.device.priority_range %d
   return %ours, %unknown, %answers, %least, %most
       : index, index, tensor<5xi1>, i32, i32
 }
 
-// RUN: not %{run} missing 2>&1 | FileCheck %s --check-prefix=MISSING
+// RUN: sed 's/TYPE/%{device-type}/' %s | not sluice-run - %{on-device} --entry missing 2>&1 \
+// RUN:   | FileCheck %s -DT=%{device-type} --check-prefix=MISSING
 func.func @missing() {
-  // MISSING: devices.mlir:[[@LINE+1]]:13: {{.*}}cpu:256
-  %unused = sluice.device.get "cpu:256"
+  // MISSING: <stdin>:[[@LINE+1]]:13: {{.*}}[[T]]:256
+  %unused = sluice.device.get "TYPE:256"
   return
 }

@@ -1,4 +1,4 @@
-// DEFINE: %{run} = sluice-run %s --device=cpu --entry
+// DEFINE: %{run} = sluice-run %s %{on-device} --entry
 
 // Holds its stream up until the host opens the gate.
 func.func private @await(%gate: memref<i32>) {
@@ -91,13 +91,15 @@ func.func @not_recorded() {
 }
 
 // Each trip makes its own stream and event, and gives them up again.
-// RUN: %{run} many | FileCheck %s --check-prefix=MANY
-// MANY: index=99999
-func.func @many() -> memref<index> {
+// RUN: %{run} many --input=index=1000 | FileCheck %s --check-prefix=MANY -D#TRIPS=1000
+// RUN: %if cpu %{ %{run} many --input=index=100000 \
+// RUN:   | FileCheck %s --check-prefix=MANY -D#TRIPS=100000 %}
+// MANY: index=[[#TRIPS - 1]]
+func.func @many(%trips: index) -> memref<index> {
   %d = sluice.device.current
   %main = sluice.stream.current %d
   %last = memref.alloc() : memref<index>
-  affine.for %i = 0 to 100000 {
+  affine.for %i = 0 to %trips {
     %s = sluice.stream.create %d dedicated
     %e = sluice.event.create
     sluice.stream.wait_stream %s, %main

@@ -1,4 +1,5 @@
-// DEFINE: %{fails} = not sluice-run %s --device=cpu --entry
+// REQUIRES: reports-faults
+// DEFINE: %{fails} = not sluice-run %s %{on-device} --entry
 
 func.func private @check(%n: index) {
   %limit = arith.constant 3 : index

@@ -1,4 +1,4 @@
-// DEFINE: %{run} = sluice-run %s --device=cpu --entry
+// DEFINE: %{run} = sluice-run %s %{on-device} --entry
 
 func.func private @same(%a: !sluice.stream, %b: !sluice.stream) -> i1 {
   %x:3 = sluice.stream.pack %a
@@ -25,10 +25,13 @@ func.func @pool() -> i32 {
 }
 
 // RUN: %{run} priorities --input=i8=-2 --input=i64=-4294967296 --input=i32=7 \
-// RUN:   | FileCheck %s --check-prefix=PRIORITIES
-// PRIORITIES: 5xi32=-1,-3,-2,-3,0
-func.func @priorities(%narrow: i8, %wide: i64, %low: i32) -> tensor<5xi32> {
+// RUN:   | FileCheck %s --check-prefixes=PRIORITIES%if cpu %{,FOUR-LEVELS%}
+// PRIORITIES: {{^}}i32=[[#%d,MOST:]]
+// PRIORITIES-NEXT: 5xi32=[[#%d,max(-1, MOST)]],[[#MOST]],[[#%d,max(-2, MOST)]],[[#MOST]],0
+// FOUR-LEVELS-NEXT: {{^}}i32=-3
+func.func @priorities(%narrow: i8, %wide: i64, %low: i32) -> (i32, tensor<5xi32>, i32) {
   %d = sluice.device.current
+  %least, %most = sluice.device.priority_range %d
   %s0 = sluice.stream.create %d priority(-1)
   %s1 = sluice.stream.create %d priority(high) dedicated
   %s2 = sluice.stream.create %d priority(%narrow : i8)
@@ -40,7 +43,7 @@ func.func @priorities(%narrow: i8, %wide: i64, %low: i32) -> tensor<5xi32> {
   %3 = sluice.stream.priority %s3
   %4 = sluice.stream.priority %s4
   %all = tensor.from_elements %0, %1, %2, %3, %4 : tensor<5xi32>
-  return %all : tensor<5xi32>
+  return %most, %all, %1 : i32, tensor<5xi32>, i32
 }
 
 // RUN: %{run} identities | FileCheck %s --check-prefix=IDENTITIES

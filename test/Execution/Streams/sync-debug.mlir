@@ -1,7 +1,7 @@
-// RUN: sluice-run %s --device=cpu 2>&1 | count 0
-// RUN: env SLUICE_SYNC_DEBUG=warn sluice-run %s --device=cpu 2>&1 \
+// RUN: sluice-run %s %{on-device} 2>&1 | count 0
+// RUN: env SLUICE_SYNC_DEBUG=warn sluice-run %s %{on-device} 2>&1 \
 // RUN:   | FileCheck %s --implicit-check-not=warning
-// RUN: env SLUICE_SYNC_DEBUG=error not sluice-run %s --device=cpu 2>&1 \
+// RUN: env SLUICE_SYNC_DEBUG=error not sluice-run %s %{on-device} 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=ERROR
 
 func.func @main() {

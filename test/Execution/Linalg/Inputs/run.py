@@ -16,6 +16,11 @@ import reductions
 import tensors
 from case import FLOATS, element_type
 
+TABLES = {
+    table.__name__: table
+    for table in (elementwise, reductions, contractions, nests, tensors, memrefs)
+}
+
 
 def compare(path, expected, tolerance):
     actual = np.load(path)
@@ -35,7 +40,8 @@ def check(case, folder, options):
     folder.mkdir(parents=True)
     program, extents = case.instantiate(options.dynamic)
     (folder / "main.mlir").write_text(program)
-    command = ["sluice-run", str(folder / "main.mlir"), f"--target={options.target}"]
+    command = ["sluice-run", str(folder / "main.mlir"), f"--device={options.device}"]
+    command += [f"--target={options.target}"] * bool(options.target)
     for i, array in enumerate(case.inputs):
         np.save(folder / f"in{i}.npy", array)
         command.append(f"--input={folder}/in{i}.npy")
@@ -59,7 +65,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scratch", type=Path, help="a folder to replace with the cases' files")
     parser.add_argument("--dynamic", action="store_true", help="make all shapes dynamic")
-    parser.add_argument("--target", default="cpu")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--target")
+    parser.add_argument("--tables", type=lambda text: text.split(","), default=list(TABLES))
     parser.add_argument("--only", default="", help="run the cases whose names contain this")
     options = parser.parse_args()
     shutil.rmtree(options.scratch, ignore_errors=True)
@@ -67,8 +75,8 @@ def main():
     with np.errstate(all="ignore"):
         cases = [
             case
-            for table in (elementwise, reductions, contractions, nests, tensors, memrefs)
-            for case in table.cases()
+            for table in options.tables
+            for case in TABLES[table].cases()
             if options.only in case.name and (case.dynamic or not options.dynamic)
         ]
     passes = sum(check(case, options.scratch / case.name, options) for case in cases)

@@ -1,0 +1,165 @@
+"""A lit format that runs each test once for each device. See docs/testing-devices.md."""
+
+import copy
+import os
+import re
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import lit.formats
+import lit.Test
+
+FILTERS = ("SLUICE_TEST_ONLY_FOR", "SLUICE_TEST_EXCEPT_FOR")
+# What a driver or a plugin may need, and lit would otherwise hide from it.
+PASSED_VARIABLES = re.compile(
+    r"SLUICE_(PLUGINS|MTIA_LIBRARY|MTIA_SIM_SEED)|(VK|CUDA|HIP|ROCR|MESA|XDG)_.*"
+)
+DEVICE_LINE = re.compile(r"(?P<device>(?P<type>\S+):\d+)  (?P<description>.*)  \[(?P<tags>.*)\]")
+UNAVAILABLE_LINE = re.compile(r"(?P<type>\S+)  unavailable: (?P<reason>.*)")
+ONLY_FOR_LINE = re.compile(r"ONLY-FOR: *(\S+)")
+
+
+class ConfigurationError(Exception):
+    pass
+
+
+@dataclass
+class Instance:
+    """One way to run the tests."""
+
+    type: str
+    device: str
+    tags: frozenset = frozenset()
+    variant: str = ""
+    target: str = ""
+    environment: dict = field(default_factory=dict)
+    # Set for a type that has to be tested, but has no device.
+    missing: str = ""
+
+    @property
+    def name(self):
+        return f"{self.device}-{self.variant}" if self.variant else self.device
+
+    def configure(self, config):
+        config = copy.copy(config)
+        config.environment = config.environment | self.environment
+        config.available_features = config.available_features | self.tags | {self.type}
+        flags = f"--device={self.device}" + f" --target={self.target}" * bool(self.target)
+        config.substitutions = [
+            *config.substitutions,
+            ("%{on-device}", flags),
+            ("%{device}", self.device),
+            ("%{device-type}", self.type),
+        ]
+        return config
+
+
+def list_devices(environment):
+    """Gives each type's devices, and why the other types have none."""
+    command = ["sluice-run", "--list-devices", "--show-capabilities"]
+    try:
+        run = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    except OSError as error:
+        raise ConfigurationError(f"cannot run sluice-run: {error}") from error
+    if run.returncode != 0:
+        raise ConfigurationError(run.stderr.strip())
+    devices, reasons = {}, {}
+    for line in run.stdout.splitlines():
+        if match := UNAVAILABLE_LINE.fullmatch(line):
+            reasons[match["type"]] = match["reason"]
+        elif match := DEVICE_LINE.fullmatch(line):
+            devices.setdefault(match["type"], []).append(match)
+    return devices, reasons
+
+
+def read_filter(variable, types):
+    names = [name.strip().lower() for name in os.environ.get(variable, "").split(",")]
+    names = ["hip" if name == "rocm" else name for name in names if name]
+    for name in names:
+        if name not in types:
+            raise ConfigurationError(
+                f"{variable}: unknown device type '{name}'; "
+                f"the registered types are {', '.join(types)}"
+            )
+    return names
+
+
+def instantiate(devices, validates):
+    # Of identical devices the last stands for all, since it shows code that assumes the first.
+    for match in {match["description"]: match for match in devices}.values():
+        tags = frozenset(match["tags"].split() + ["two-devices"] * (len(devices) > 1))
+        if match["type"] != "vulkan":
+            yield Instance(match["type"], match["device"], tags)
+            continue
+        for variant, target, words in [
+            ("", "", []),
+            ("minimum", "vulkan", ["staging", "minimum-limits"]),
+        ]:
+            switches = {"SLUICE_INTERNAL_VULKAN": ",".join(words + ["validate"] * validates)}
+            yield Instance("vulkan", match["device"], tags, variant, target, switches)
+
+
+def find_instances(config, lit_config):
+    config.environment |= {
+        name: value for name, value in os.environ.items() if PASSED_VARIABLES.fullmatch(name)
+    }
+    devices, reasons = list_devices(config.environment)
+    types = [*devices, *reasons]
+    only, excluded = (read_filter(variable, types) for variable in FILTERS)
+    instances = []
+    for name in only or types:
+        if name in excluded:
+            continue
+        if name in devices:
+            instances += instantiate(devices[name], config.validates_vulkan)
+        elif name in only or name in config.required_device_types:
+            instances.append(Instance(name, name, missing=reasons[name]))
+        else:
+            lit_config.note(f"no execution tests for {name}: {reasons[name]}")
+    if not instances:
+        raise ConfigurationError("the filters leave no device to test")
+    return instances
+
+
+class DeviceTest(lit.Test.Test):
+    """The file at `path`, named `path[instance]`."""
+
+    def __init__(self, suite, path, config, instance):
+        named = (*path[:-1], f"{path[-1]}[{instance.name}]")
+        super().__init__(suite, named, instance.configure(config), suite.getSourcePath(path))
+        self.instance = instance
+        # Scratch files go here, and brackets would be taken for a pattern.
+        self.exec_path = suite.getExecPath(path) + "." + instance.name.replace(":", "")
+
+    def getSourcePath(self):  # noqa: N802
+        return self.file_path
+
+    def getExecPath(self):  # noqa: N802
+        return self.exec_path
+
+
+class EveryDeviceTest(lit.formats.ShTest):
+    def __init__(self, config, lit_config):
+        super().__init__(execute_external=False)
+        try:
+            self.instances = find_instances(config, lit_config)
+        except ConfigurationError as error:
+            lit_config.fatal(str(error))
+
+    def getTestsForPath(self, suite, path, lit_config, config):  # noqa: N802
+        for test in super().getTestsForPath(suite, path, lit_config, config):
+            only = ONLY_FOR_LINE.search(Path(test.getSourcePath()).read_text())
+            for instance in self.instances:
+                if not only or (only[1] == instance.type and not instance.variant):
+                    yield DeviceTest(suite, path, config, instance)
+
+    def execute(self, test, lit_config):
+        instance = test.instance
+        if instance.missing:
+            return lit.Test.Result(
+                lit.Test.FAIL,
+                f"{instance.type} has to be tested, but is unavailable: {instance.missing}\n"
+                f"To leave it out, set SLUICE_TEST_EXCEPT_FOR={instance.type}.\n",
+            )
+        return super().execute(test, lit_config)
