@@ -49,7 +49,7 @@ static LogicalResult lower(ModuleOp module, const Target &target) {
   return manager.run(module);
 }
 
-Result<Executable> sluice::compile(std::string_view contents,
+Result<Executable> sluice::compile(std::string_view source,
                                    runtime::Device device,
                                    const CompileOptions &options) {
   SLUICE_TRY_ASSIGN(Target target, chooseTarget(device, options));
@@ -60,21 +60,21 @@ Result<Executable> sluice::compile(std::string_view contents,
   registerInputDialects(registry);
   // A pool of threads would compete with the runtime's workers.
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
-  Source source(context, options);
-  OwningOpRef<ModuleOp> module = source.parse(contents);
+  Source input(context, options);
+  OwningOpRef<ModuleOp> module = input.parse(source);
   if (!module)
-    return source.getFailure();
+    return input.getFailure();
 
   FailureOr<Signature> signature = prepareEntry(*module, options.entry);
   if (failed(signature))
-    return source.getFailure();
+    return input.getFailure();
   guardRecursion(*module);
   if (failed(lower(*module, target)))
-    return source.getFailure();
+    return input.getFailure();
 
   std::unique_ptr<llvm::MemoryBuffer> object = emitObject(*module, *machine);
   if (!object)
-    return source.getFailure();
+    return input.getFailure();
   SLUICE_TRY_ASSIGN(
       std::shared_ptr<void> entry,
       loadObject(std::move(object), kEntryPrefix + signature->name));

@@ -4,7 +4,6 @@
 
 #include "sluice/Runtime/EntryPoints.h"
 
-#include "llvm/ADT/APFloat.h"
 #include "llvm/ADT/StringSwitch.h"
 
 #include <array>
@@ -34,23 +33,14 @@ static bool hasStackRoom() {
   return uintptr_t(__builtin_frame_address(0)) > limit;
 }
 
-// libgcc has no conversions to bf16 before version 13. A bf16 is returned in
-// the low bits of the register that would hold a float.
-
+/// libgcc lacks this before version 13. A bf16 is returned in the low bits of
+/// the register that would hold a float.
 static float truncateFloatToBF16(float value) {
   auto bits = std::bit_cast<uint32_t>(value);
   uint32_t roundedToEven = bits + 0x7FFF + (bits >> 16 & 1);
   uint32_t quieted = bits | 0x400000;
   return std::bit_cast<float>((std::isnan(value) ? quieted : roundedToEven) >>
                               16);
-}
-
-static float truncateDoubleToBF16(double value) {
-  llvm::APFloat number(value);
-  bool losesInfo = false;
-  number.convert(llvm::APFloat::BFloat(), llvm::APFloat::rmNearestTiesToEven,
-                 &losesInfo);
-  return std::bit_cast<float>(uint32_t(number.bitcastToAPInt().getZExtValue()));
 }
 
 static void *findInSystemLibraries(const std::string &name) {
@@ -72,6 +62,5 @@ void *sluice::findHostSymbol(llvm::StringRef name) {
   return llvm::StringSwitch<void *>(name)
       .Case(kHasStackRoomName, reinterpret_cast<void *>(hasStackRoom))
       .Case("__truncsfbf2", reinterpret_cast<void *>(truncateFloatToBF16))
-      .Case("__truncdfbf2", reinterpret_cast<void *>(truncateDoubleToBF16))
       .Default(nullptr);
 }
