@@ -3,7 +3,7 @@
 #
 # Runs a compiler through ccache so that checkouts in different folders share
 # results. A precompiled header holds absolute paths, so it is never cached, and
-# ccache identifies it by a .sum file instead of by its bytes.
+# ccache identifies Clang's by a .sum file instead of by its bytes.
 set -euo pipefail
 
 ccache=$1 source_dir=$2
@@ -26,7 +26,8 @@ while (($#)); do
 done
 
 case ${output-} in
-  *.pch | *.gch)
+  *.gch) exec "${arguments[@]}" ;;
+  *.pch)
     # The flags suffice: the headers in it are dependencies of each of its
     # users, and ccache hashes them there.
     "${arguments[@]}"

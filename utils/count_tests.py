@@ -10,7 +10,6 @@ from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
-LIT_SUMMARY = "Total Discovered Tests:"
 GOOGLETEST_SKIP = re.compile(r":\d+(?:: Skipped)?\n(.+)")
 
 
@@ -24,7 +23,8 @@ def main() -> None:
     for report in folder.glob("*.xml"):
         for case in ElementTree.parse(report).iter("testcase"):
             output = case.findtext("system-out", "")
-            if LIT_SUMMARY in output or case.get("name", "").startswith("conformance."):
+            name = case.get("name", "")
+            if name.startswith("conformance.") or (name == "lit" and (folder / "lit.xml").exists()):
                 continue  # Its tests are in a report of its own.
             if (skip := case.find("skipped")) is not None:
                 stated = GOOGLETEST_SKIP.search(output or skip.text or "")
