@@ -5,6 +5,7 @@
 #include "Run.h"
 
 #include "sluice-c/Backend.h"
+#include "sluice/Runtime/Event.h"
 #include "sluice/Runtime/Plugins.h"
 #include "sluice/Runtime/Registry.h"
 
@@ -49,12 +50,22 @@ struct Flags {
 };
 } // namespace
 
+/// Any failure but a refusal is left for the tests to show.
+static bool timesEvents(runtime::Device device) {
+  Result<runtime::Event> event = runtime::Event::create(SLUICE_EVENT_TIMING);
+  Result<runtime::Stream> stream = runtime::Stream::getCurrent(device);
+  return !event.ok() || !stream.ok() ||
+         event->record(*stream).code() != StatusCode::Unsupported;
+}
+
 static void printCapabilities(llvm::raw_ostream &out, runtime::Device device) {
   out << "  [";
   if (device.getKernelFormat() == SLUICE_KERNEL_FORMAT_HOST)
     out << " host-kernels";
   if (device.hasFlags(SLUICE_DEVICE_REPORTS_FAULTS))
     out << " reports-faults";
+  if (timesEvents(device))
+    out << " times-events";
   out << " ]";
 }
 

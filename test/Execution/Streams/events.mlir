@@ -62,8 +62,10 @@ func.func @waits() -> (tensor<5xi1>, memref<2xi32>) {
 }
 
 // The end cannot be reached before the gate opens, which is after the start.
-// RUN: %{run} timing | FileCheck %s --check-prefix=TIMING
+// RUN: %if times-events %{ %{run} timing | FileCheck %s --check-prefix=TIMING %} \
+// RUN: %else %{ not %{run} timing 2>&1 | FileCheck %s --check-prefix=UNTIMED %}
 // TIMING: i1=true
+// UNTIMED: cannot time events
 func.func @timing() -> i1 {
   %d = sluice.device.current
   %s = sluice.stream.create %d
