@@ -45,7 +45,7 @@ def float_case(function, name, options):
     if exact:
         columns = [np.concatenate(parts) for parts in zip(exact, columns, strict=True)]
     operands = [column if column.dtype.kind == "i" else s.round(column) for column in columns]
-    flushes = options.rough or options.device != "cpu"
+    flushes = options.rough or not options.host_kernels
     if flushes:
         for x in (x for x in operands if x.dtype.kind != "i"):
             x[np.abs(x) < s.info.smallest_normal] *= 0
@@ -132,6 +132,7 @@ def main():
     parser.add_argument("scratch", type=Path, help="a folder for the programs and their data")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--target")
+    parser.add_argument("--host-kernels", action="store_true", help="the device runs host code")
     parser.add_argument("--portable", action="store_true", help="expand the math portably first")
     parser.add_argument("--rough", action="store_true", help="and model a shader's arithmetic")
     parser.add_argument("--types", type=lambda text: text.split(","), default=[*FLOATS, *INTEGERS])
@@ -139,7 +140,8 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     options.portable |= options.rough
-    options.cpu_path = options.device == "cpu" and not options.portable
+    options.host_kernels |= options.device == "cpu"
+    options.cpu_path = options.host_kernels and not options.portable
     assert np.finfo(WIDE).nmant >= 63, "the reference needs a long double wider than f64"
 
     passed = True
