@@ -68,6 +68,9 @@ typedef enum SluiceDeviceFlags {
   SLUICE_DEVICE_REPORTS_FAULTS = 1,
   /// An untimed event may be recorded again while it is pending.
   SLUICE_DEVICE_RERECORDS_EVENTS = 2,
+  /// Kernels, copies and fills that the driver already holds still run after a
+  /// failure. Host functions, and work enqueued once it is known, do not.
+  SLUICE_DEVICE_RUNS_ENQUEUED_WORK = 4,
 } SluiceDeviceFlags;
 
 /// The runtime sets `size` and zeroes the rest.

@@ -54,8 +54,12 @@ bool SluiceStream::hasCompleted(Ticket ticket) {
   if (!lock)
     return false;
 
+  // The marker may still be pending when the work before it is known to be
+  // over.
+  bool mayRecord =
+      !marker || (device.info.flags & SLUICE_DEVICE_RERECORDS_EVENTS);
   auto passedMarker = [&] {
-    Result<bool> ready = isKnownComplete(markerTicket)
+    Result<bool> ready = mayRecord && isKnownComplete(markerTicket)
                              ? Result(true)
                              : queryNativeEvent(device, marker);
     if (!ready.ok() || !*ready)

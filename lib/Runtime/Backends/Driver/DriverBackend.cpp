@@ -59,7 +59,7 @@ static Status describeDevice(Platform &platform, int32_t index,
   info->kind = SLUICE_DEVICE_ACCELERATOR;
   info->rank = driver.constants.rank;
   info->kernelFormat = driver.constants.kernelFormat;
-  info->flags = SLUICE_DEVICE_REPORTS_FAULTS;
+  info->flags = SLUICE_DEVICE_REPORTS_FAULTS | SLUICE_DEVICE_RUNS_ENQUEUED_WORK;
   if (driver.constants.rerecordsEvents)
     info->flags |= SLUICE_DEVICE_RERECORDS_EVENTS;
   return {};

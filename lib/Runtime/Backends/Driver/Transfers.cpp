@@ -126,7 +126,32 @@ static void tryPeerAccess(Context &own, const Context &peer) {
     own.driver.enablePeerAccess(peer.native);
 }
 
+/// The drivers leave a copy undefined if its sides overlap. This one goes piece
+/// by piece through scratch memory, from the end that is overwritten first.
+static Code moveDeviceMemory(DriverStream &stream, const SluiceCopy &copy) {
+  constexpr size_t kScratchSize = size_t{4} << 20;
+  Driver &driver = stream.context.driver;
+  Code code = stream.scratch
+                  ? kSuccess
+                  : driver.memoryAllocate(&stream.scratch, kScratchSize);
+  for (size_t done = 0; code == kSuccess && done < copy.bytes;
+       done += kScratchSize) {
+    size_t bytes = std::min(kScratchSize, copy.bytes - done);
+    size_t offset =
+        copy.target < copy.source ? done : copy.bytes - done - bytes;
+    code = driver.copyOnDevice(stream.scratch, advance(copy.source, offset),
+                               bytes, stream.native);
+    if (code == kSuccess)
+      code = driver.copyOnDevice(advance(copy.target, offset), stream.scratch,
+                                 bytes, stream.native);
+  }
+  return code;
+}
+
 static Code copyDeviceMemory(DriverStream &stream, const SluiceCopy &copy) {
+  if (copy.target < advance(copy.source, copy.bytes) &&
+      copy.source < advance(copy.target, copy.bytes))
+    return moveDeviceMemory(stream, copy);
   Context &own = stream.context;
   Context &source = findOwner(own, copy.source);
   Context &target = findOwner(own, copy.target);

@@ -16,7 +16,8 @@ TEST_P(Failures, SkipLaterWorkUntilReported) {
   Gate &gate = hold(stream);
   enqueueFailure(stream, "broke");
   std::atomic<int> &queuedBefore = enqueueCounter(stream);
-  if (explainLack(device, Capability::Faults).empty())
+  if (explainLack(device, Capability::Faults).empty() &&
+      !device.hasFlags(SLUICE_DEVICE_RUNS_ENQUEUED_WORK))
     EXPECT_OK(stream.fill(buffer.at(), 2, 1, 4));
   gate.open();
 
