@@ -1,4 +1,5 @@
 add_subdirectory(Unit)
+add_subdirectory(Drivers)
 
 if(SLUICE_BUILD_COMPILER)
   find_program(SLUICE_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR}

@@ -1,0 +1,62 @@
+find_package(GTest REQUIRED CONFIG)
+include(GoogleTest)
+
+set(SLUICE_DOUBLES_DIR ${PROJECT_BINARY_DIR}/lib/doubles)
+add_custom_target(sluice-doubles)
+add_subdirectory(Doubles)
+
+add_executable(SluiceDriverTests DriverTest.cpp KernelTest.cpp)
+target_link_libraries(SluiceDriverTests PRIVATE SluiceTestFixtures
+  GTest::gmock_main ${CMAKE_DL_LIBS})
+foreach(vendor CUDA CUBLAS HIP)
+  if(SLUICE_HAS_${vendor})
+    target_compile_definitions(SluiceDriverTests PRIVATE SLUICE_HAS_${vendor})
+  endif()
+endforeach()
+set_target_properties(SluiceDriverTests PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_dependencies(SluiceDriverTests sluice-doubles)
+gtest_discover_tests(SluiceDriverTests DISCOVERY_MODE PRE_TEST
+  TEST_FILTER WithoutDouble.*)
+
+set(code_object ${CMAKE_CURRENT_BINARY_DIR}/Kernels.hsaco)
+find_program(SLUICE_CLANG NAMES clang-22)
+if(SLUICE_HAS_HIP AND SLUICE_CLANG)
+  add_custom_command(OUTPUT ${code_object} DEPENDS Kernels.cl
+    COMMAND ${SLUICE_CLANG} --target=amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib
+    -mcode-object-version=4 -O1 ${CMAKE_CURRENT_SOURCE_DIR}/Kernels.cl
+    -o ${code_object})
+  target_sources(SluiceDriverTests PRIVATE ${code_object})
+endif()
+
+# add_driver_run(<name> <folder> <architecture> <high priority> [<setting>...])
+#
+# Runs the tests above on one imitated driver. Streams that cannot wait at a
+# gate hold each other up in host functions, which the conformance suite does
+# not allow, so it runs only on the others.
+function(add_driver_run name folder architecture high)
+  string(REGEX REPLACE "[0-9]" "" type ${folder})
+  list(TRANSFORM ARGN PREPEND SLUICE_DOUBLE_ OUTPUT_VARIABLE environment)
+  list(APPEND environment LD_LIBRARY_PATH=${SLUICE_DOUBLES_DIR}/${folder})
+  add_test(NAME drivers.${name} COMMAND SluiceDriverTests --gtest_brief=1
+    --gtest_filter=-WithoutDouble.*
+    --gtest_output=xml:${PROJECT_BINARY_DIR}/test-results/drivers.${name}.xml)
+  set_property(TEST drivers.${name} PROPERTY ENVIRONMENT ${environment}
+    SLUICE_DOUBLE_DEVICES=4 DOUBLE_TYPE=${type} DOUBLE_HIGH_PRIORITY=${high}
+    DOUBLE_ARCHITECTURE=${architecture} DOUBLE_CODE_OBJECT=${code_object})
+  if(NOT "GATES=0" IN_LIST ARGN)
+    add_conformance_run(${name}-double ${type} ENVIRONMENT ${environment})
+  endif()
+endfunction()
+
+if(SLUICE_HAS_CUDA)
+  add_driver_run(cuda-13.0 cuda sm_90:ptx90 -3)
+  add_driver_run(cuda-12.6 cuda sm_90:ptx85 -1 VERSION=12060 MOST_URGENT=-1 SEED=2)
+  add_driver_run(cuda-11.4 cuda sm_80:ptx74 0 VERSION=11040 MOST_URGENT=0 GATES=0)
+endif()
+if(SLUICE_HAS_HIP)
+  set(gfx gfx90a:sramecc+:xnack-)
+  add_driver_run(hip-5.2 hip5 ${gfx}:abi400 -1)
+  add_driver_run(hip-6.0 hip6 ${gfx}:abi500 -1 VERSION=60032830 GATES=0)
+  add_driver_run(hip-6.3 hip6 ${gfx}:abi600 -1 SEED=2)
+endif()

@@ -1,0 +1,213 @@
+//===- CUDA.cpp - A double of libcuda.so.1 --------------------------------===//
+
+#include "Doubles/Machine.h"
+
+#pragma GCC visibility push(default)
+#include <cuda.h>
+#pragma GCC visibility pop
+
+using namespace sluice::doubles;
+using enum Machine::Side;
+
+const Dialect sluice::doubles::kDialect = {.isHIP = false,
+                                           .defaultVersion = 13000,
+                                           .leastUrgent = 0,
+                                           .defaultMostUrgent = -5};
+
+#define ENTER(needs, ...)                                                      \
+  {                                                                            \
+    Machine &gpu = Machine::get();                                             \
+    return static_cast<CUresult>(gpu.enter(__func__, Machine::Needs::needs,    \
+                                           [&] { return __VA_ARGS__; }));      \
+  }
+
+static CUcontext toContext(int device) {
+  return reinterpret_cast<CUcontext>(uintptr_t{256} * (device + 1));
+}
+
+static int toDevice(CUcontext context) {
+  return static_cast<int>(reinterpret_cast<uintptr_t>(context) / 256) - 1;
+}
+
+static Address toAddress(const void *host) {
+  return reinterpret_cast<Address>(host);
+}
+
+static Error getName(CUresult error, const char **name) {
+#define NAME(error)                                                            \
+  {                                                                            \
+    error, #error                                                              \
+  }
+  static constexpr std::pair<CUresult, const char *> kNames[] = {
+      NAME(CUDA_ERROR_INVALID_VALUE),
+      NAME(CUDA_ERROR_OUT_OF_MEMORY),
+      NAME(CUDA_ERROR_NO_DEVICE),
+      NAME(CUDA_ERROR_INVALID_IMAGE),
+      NAME(CUDA_ERROR_INVALID_HANDLE),
+      NAME(CUDA_ERROR_NOT_FOUND),
+      NAME(CUDA_ERROR_ILLEGAL_ADDRESS),
+      NAME(CUDA_ERROR_UNSUPPORTED_PTX_VERSION)};
+  for (auto [known, text] : kNames)
+    if (known == error)
+      return store(name, text);
+  *name = nullptr;
+  return InvalidValue;
+}
+
+static Error getAttribute(int *value, CUdevice_attribute attribute) {
+  if (size_t axis = attribute - CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X; axis < 3)
+    return store(value, kMaxGrid[axis]);
+  if (size_t axis = attribute - CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X; axis < 3)
+    return store(value, kMaxBlock[axis]);
+  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+    return store(value, Machine::get().version < 11080 ? 8 : 9);
+  return attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR
+             ? store(value, 0)
+             : InvalidValue;
+}
+
+static Error getStreamContext(CUstream stream, CUcontext *context) {
+  int device = 0;
+  Error error = Machine::get().describeStream(stream, &device, nullptr);
+  *context = toContext(device);
+  return error;
+}
+
+static Error loadModule(CUmodule *module, const void *text, unsigned count,
+                        CUjit_option *options, void **values) {
+  Machine &gpu = Machine::get();
+  Signatures signatures;
+  std::string log;
+  Error error =
+      readPTX(static_cast<const char *>(text), gpu.version, signatures, log);
+  std::map<CUjit_option, void *> given;
+  for (unsigned i = 0; i < count; ++i)
+    given[options[i]] = values[i];
+  std::snprintf(static_cast<char *>(given[CU_JIT_ERROR_LOG_BUFFER]),
+                toAddress(given[CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES]), "%s",
+                log.c_str());
+  return error ? error : gpu.addModule(module, signatures);
+}
+
+// The header's macros give each definition its versioned name.
+// clang-format off
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+CUresult cuInit(unsigned flags) ENTER(Nothing, gpu.init(flags))
+CUresult cuDriverGetVersion(int *out) ENTER(Nothing, store(out, gpu.version))
+CUresult cuGetErrorName(CUresult error, const char **out) ENTER(Nothing, getName(error, out))
+CUresult cuGetErrorString(CUresult, const char **out) ENTER(Nothing, store(out, "from the driver double"))
+CUresult cuDeviceGetCount(int *out) ENTER(Init, store(out, gpu.deviceCount))
+CUresult cuDeviceGet(CUdevice *out, int index) ENTER(Init, store(out, index), gpu.checkDevice(index))
+CUresult cuDeviceGetName(char *out, int size, CUdevice device) ENTER(Init, std::snprintf(out, size, "CUDA driver double"), gpu.checkDevice(device))
+CUresult cuDeviceGetAttribute(int *out, CUdevice_attribute attribute, CUdevice) ENTER(Init, getAttribute(out, attribute))
+CUresult cuDeviceCanAccessPeer(int *out, CUdevice device, CUdevice peer) ENTER(Init, store<int>(out, device != peer))
+CUresult cuDevicePrimaryCtxRetain(CUcontext *out, CUdevice device) ENTER(Init, store(out, toContext(device)), gpu.retainContext(device))
+CUresult cuCtxGetCurrent(CUcontext *out) ENTER(Init, store(out, toContext(gpu.current)))
+CUresult cuCtxSetCurrent(CUcontext context) ENTER(Init, gpu.setCurrent(toDevice(context)))
+CUresult cuCtxGetStreamPriorityRange(int *least, int *most) ENTER(Context, store(least, kDialect.leastUrgent), store(most, gpu.mostUrgent))
+CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) ENTER(Context, gpu.enablePeer(toDevice(peer), flags))
+CUresult cuCtxSynchronize() ENTER(Context, gpu.synchronizeDevice())
+
+CUresult cuMemAlloc(CUdeviceptr *out, size_t bytes) ENTER(Context, gpu.allocate(out, bytes))
+CUresult cuMemFree(CUdeviceptr address) ENTER(Context, gpu.deallocate(address))
+CUresult cuMemHostAlloc(void **out, size_t bytes, unsigned flags) ENTER(Context, flags & CU_MEMHOSTALLOC_DEVICEMAP ? gpu.allocateHost(out, bytes) : gpu.refuse(InvalidValue, "the memory is not mapped"))
+CUresult cuMemHostGetDevicePointer(CUdeviceptr *out, void *host, unsigned) ENTER(Context, gpu.mapHost(out, host))
+CUresult cuPointerGetAttribute(void *out, CUpointer_attribute attribute, CUdeviceptr address) ENTER(Init, attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL ? gpu.getOwner(out, address) : InvalidValue)
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) ENTER(Context, gpu.copy(to, Device, toAddress(from), Host, bytes, stream))
+CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream stream) ENTER(Context, gpu.copy(toAddress(to), Host, from, Device, bytes, stream))
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) ENTER(Context, gpu.copy(to, Device, from, Device, bytes, stream))
+CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext toOwner, CUdeviceptr from, CUcontext fromOwner, size_t bytes, CUstream stream) ENTER(Context, gpu.copyPeer(to, toDevice(toOwner), from, toDevice(fromOwner), bytes, stream))
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count, CUstream stream) ENTER(Context, gpu.fill(to, value, 1, count, stream))
+CUresult cuMemsetD16Async(CUdeviceptr to, unsigned short value, size_t count, CUstream stream) ENTER(Context, gpu.fill(to, value, 2, count, stream))
+CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) ENTER(Context, gpu.fill(to, value, 4, count, stream))
+
+CUresult cuStreamCreateWithPriority(CUstream *out, unsigned flags, int priority) ENTER(Context, gpu.makeStream(out, flags, priority))
+CUresult cuStreamGetPriority(CUstream stream, int *out) ENTER(Context, gpu.describeStream(stream, nullptr, out))
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *out) ENTER(Context, getStreamContext(stream, out))
+CUresult cuStreamQuery(CUstream stream) ENTER(Context, gpu.finishStream(stream, false))
+CUresult cuStreamSynchronize(CUstream stream) ENTER(Context, gpu.finishStream(stream, true))
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) ENTER(Context, gpu.waitEvent(stream, event, flags))
+CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr address, cuuint32_t value, unsigned flags) ENTER(Context, flags == CU_STREAM_WAIT_VALUE_EQ ? gpu.waitValue(stream, address, value) : NotSupported)
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data) ENTER(Context, gpu.addCallback(stream, [=](Error) { function(data); }, false))
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) ENTER(Context, gpu.beginCapture(stream))
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *out) ENTER(Context, gpu.endCapture(stream, out))
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *out, CUgraph graph, unsigned long long) ENTER(Context, store(out, graph))
+CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) ENTER(Context, gpu.replay(graph, stream))
+
+CUresult cuEventCreate(CUevent *out, unsigned flags) ENTER(Context, gpu.makeEvent(out, flags))
+CUresult cuEventDestroy(CUevent event) ENTER(Context, gpu.destroyEvent(event))
+CUresult cuEventRecord(CUevent event, CUstream stream) ENTER(Context, gpu.record(event, stream))
+CUresult cuEventQuery(CUevent event) ENTER(Context, gpu.finishEvent(event, false))
+CUresult cuEventSynchronize(CUevent event) ENTER(Context, gpu.finishEvent(event, true))
+CUresult cuEventElapsedTime(float *out, CUevent start, CUevent end) ENTER(Context, gpu.getElapsed(out, start, end))
+CUresult cuIpcGetEventHandle(CUipcEventHandle *out, CUevent event) ENTER(Context, gpu.exportEvent(out, event))
+CUresult cuIpcOpenEventHandle(CUevent *out, CUipcEventHandle handle) ENTER(Context, gpu.importEvent(out, &handle))
+
+CUresult cuModuleLoadDataEx(CUmodule *out, const void *text, unsigned count, CUjit_option *options, void **values) ENTER(Context, loadModule(out, text, count, options, values))
+CUresult cuModuleUnload(CUmodule module) ENTER(Context, gpu.unloadModule(module))
+CUresult cuModuleGetFunction(CUfunction *out, CUmodule module, const char *name) ENTER(Context, gpu.getFunction(out, module, name))
+CUresult cuFuncGetAttribute(int *out, CUfunction_attribute attribute, CUfunction) ENTER(Context, attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? store(out, kMaxThreads) : InvalidValue)
+CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z, unsigned blockX, unsigned blockY, unsigned blockZ, unsigned, CUstream stream, void **parameters, void **extra) ENTER(Context, gpu.launch(function, {x, y, z}, {blockX, blockY, blockZ}, stream, parameters, extra, CU_LAUNCH_PARAM_END))
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+/// Stands for each version of a function whose parameters are not those above.
+static CUresult otherVersion() ENTER(Nothing, gpu.refuse(InvalidValue, "a function was resolved to the wrong version"))
+    // clang-format on
+
+    namespace {
+  struct Symbol {
+    std::string_view name;
+    int since;
+    void *address;
+  };
+} // namespace
+
+#define SINCE(version, name) {#name, version, reinterpret_cast<void *>(name)}
+#define OTHER(version, name)                                                   \
+  {                                                                            \
+    #name, version, reinterpret_cast<void *>(otherVersion)                     \
+  }
+/// The versions of one name are in order.
+// clang-format off
+static const Symbol kSymbols[] = {
+    OTHER(2000, cuMemAlloc), OTHER(2000, cuMemFree), OTHER(2000, cuEventDestroy),
+    OTHER(2020, cuMemHostGetDevicePointer), OTHER(2000, cuMemcpyHtoDAsync),
+    OTHER(2000, cuMemcpyDtoHAsync), OTHER(3000, cuMemcpyDtoDAsync),
+    OTHER(8000, cuStreamWaitValue32), OTHER(10000, cuStreamBeginCapture),
+    SINCE(2000, cuInit), SINCE(2020, cuDriverGetVersion), SINCE(6000, cuGetErrorName),
+    SINCE(6000, cuGetErrorString), SINCE(2000, cuDeviceGetCount), SINCE(2000, cuDeviceGet),
+    SINCE(2000, cuDeviceGetName), SINCE(2000, cuDeviceGetAttribute),
+    SINCE(4000, cuDeviceCanAccessPeer), SINCE(7000, cuDevicePrimaryCtxRetain),
+    SINCE(4000, cuCtxGetCurrent), SINCE(4000, cuCtxSetCurrent),
+    SINCE(5050, cuCtxGetStreamPriorityRange), SINCE(4000, cuCtxEnablePeerAccess),
+    SINCE(2000, cuCtxSynchronize), SINCE(3020, cuMemAlloc), SINCE(3020, cuMemFree),
+    SINCE(2020, cuMemHostAlloc), SINCE(3020, cuMemHostGetDevicePointer),
+    SINCE(4000, cuPointerGetAttribute), SINCE(3020, cuMemcpyHtoDAsync),
+    SINCE(3020, cuMemcpyDtoHAsync), SINCE(3020, cuMemcpyDtoDAsync),
+    SINCE(4000, cuMemcpyPeerAsync), SINCE(3020, cuMemsetD8Async),
+    SINCE(3020, cuMemsetD16Async), SINCE(3020, cuMemsetD32Async),
+    SINCE(5050, cuStreamCreateWithPriority), SINCE(5050, cuStreamGetPriority),
+    SINCE(9020, cuStreamGetCtx), SINCE(2000, cuStreamQuery), SINCE(2000, cuStreamSynchronize),
+    SINCE(3020, cuStreamWaitEvent), SINCE(11070, cuStreamWaitValue32),
+    SINCE(10000, cuLaunchHostFunc), SINCE(10010, cuStreamBeginCapture),
+    SINCE(10000, cuStreamEndCapture), SINCE(11040, cuGraphInstantiateWithFlags),
+    SINCE(10000, cuGraphLaunch), SINCE(2000, cuEventCreate), SINCE(4000, cuEventDestroy),
+    SINCE(2000, cuEventRecord), SINCE(2000, cuEventQuery), SINCE(2000, cuEventSynchronize),
+    SINCE(2000, cuEventElapsedTime), SINCE(4010, cuIpcGetEventHandle),
+    SINCE(4010, cuIpcOpenEventHandle), SINCE(2010, cuModuleLoadDataEx),
+    SINCE(2000, cuModuleUnload), SINCE(2000, cuModuleGetFunction),
+    SINCE(2020, cuFuncGetAttribute), SINCE(4000, cuLaunchKernel),
+    OTHER(12050, cuStreamGetCtx), OTHER(13000, cuCtxSynchronize)};
+// clang-format on
+
+#undef cuGetProcAddress
+extern "C" [[gnu::visibility("default")]] CUresult
+cuGetProcAddress(const char *name, void **address, int version, cuuint64_t) {
+  *address = nullptr;
+  if (version > Machine::get().version)
+    return CUDA_ERROR_INVALID_VALUE;
+  for (const Symbol &symbol : kSymbols)
+    if (symbol.name == name && symbol.since <= version)
+      *address = symbol.address;
+  return CUDA_SUCCESS;
+}

@@ -1,0 +1,219 @@
+//===- Machine.h - The GPUs that a driver double imitates -----------------===//
+//
+// Nothing runs when it is enqueued. A thread takes work from the streams in a
+// random order that their waits allow, and one more runs all host callbacks.
+// Device addresses are not mapped, so a host access to one crashes.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SLUICE_TEST_DRIVERS_DOUBLES_MACHINE_H
+#define SLUICE_TEST_DRIVERS_DOUBLES_MACHINE_H
+
+#include "Doubles/Control.h"
+
+#include <condition_variable>
+#include <cstring>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <random>
+
+namespace sluice::doubles {
+
+struct Dialect {
+  bool isHIP;
+  int defaultVersion;
+  int leastUrgent, defaultMostUrgent;
+};
+/// Each driver double defines this.
+extern const Dialect kDialect;
+
+/// For each kernel of a module, the sizes of its parameters.
+using Signatures = std::map<std::string, std::vector<size_t>>;
+/// Each refuses code that a driver of `version` would, and says why in `log`.
+Error readPTX(const char *text, int version, Signatures &, std::string &log);
+Error readCodeObject(const void *image, int version, Signatures &);
+
+inline constexpr std::array<int, 3> kMaxGrid = {INT32_MAX, 65535, 65535};
+inline constexpr std::array<int, 3> kMaxBlock = {1024, 1024, 64};
+inline constexpr int kMaxThreads = 1024;
+/// Event flags, which have the same values in both drivers.
+inline constexpr unsigned kUntimed = 2, kInterprocess = 4;
+
+/// Writes through a pointer whose type is the vendor's.
+template <typename T>
+Error store(void *out, T value) {
+  std::memcpy(out, &value, sizeof(value));
+  return Success;
+}
+
+class Machine final : public Control {
+public:
+  static Machine &get();
+
+  enum class Needs { Nothing, Init, Context };
+  /// Runs the driver function `name`, under the lock.
+  template <typename Body>
+  Error enter(const char *name, Needs needs, Body body) {
+    std::lock_guard lock(mutex);
+    Error error = admit(name, needs);
+    return error ? error : body();
+  }
+  Error refuse(Error error, const std::string &why);
+  void checkAtExit();
+
+  // These are the driver's functions, and need the lock.
+  Error init(unsigned flags);
+  Error checkDevice(int device);
+  Error retainContext(int device);
+  Error setCurrent(int device);
+  Error enablePeer(int peer, unsigned flags);
+  Error synchronizeDevice();
+
+  Error allocate(void *out, size_t bytes);
+  Error deallocate(Address address);
+  Error allocateHost(void *out, size_t bytes);
+  Error mapHost(void *out, void *host);
+  Error getOwner(void *out, Address address);
+  enum class Side { Host, Device };
+  Error copy(Address target, Side to, Address source, Side from, size_t bytes,
+             void *stream);
+  Error copyPeer(Address target, int to, Address source, int from, size_t bytes,
+                 void *stream);
+  Error fill(Address target, uint32_t value, size_t unit, size_t count,
+             void *stream);
+
+  Error makeStream(void *out, unsigned flags, int priority);
+  Error describeStream(void *stream, int *device, int *priority);
+  Error finishStream(void *stream, bool block);
+  Error waitEvent(void *stream, void *event, unsigned flags);
+  Error waitValue(void *stream, Address address, uint32_t value);
+  Error addCallback(void *stream, std::function<void(Error)> body,
+                    bool runsAfterError);
+  Error beginCapture(void *stream);
+  Error endCapture(void *stream, void *out);
+  Error replay(void *graph, void *stream);
+
+  Error makeEvent(void *out, unsigned flags);
+  Error destroyEvent(void *event);
+  Error record(void *event, void *stream);
+  Error finishEvent(void *event, bool block);
+  Error getElapsed(float *milliseconds, void *start, void *end);
+  Error exportEvent(void *handle, void *event);
+  Error importEvent(void *out, const void *handle);
+
+  Error addModule(void *out, Signatures signatures);
+  Error unloadModule(void *module);
+  Error getFunction(void *out, void *module, const char *name);
+  Error launch(void *function, std::array<unsigned, 3> grid,
+               std::array<unsigned, 3> block, void *stream, void **parameters,
+               void **extra, void *end);
+
+  std::vector<std::string> takeViolations() override;
+  size_t countCalls(const std::string &part) override;
+  void failNext(const std::string &part, Error error) override;
+  void loseDevice(int device, Error error) override;
+  void setKernelBody(std::function<void(const Launch &)> body) override;
+  int exchangeCurrent(int device) override;
+  uint64_t createStream(int device, int priority) override;
+  void *allocatePinned(size_t bytes) override;
+  int enqueueRoutine(const char *name, void *stream, std::vector<Range> ranges,
+                     std::function<void(std::vector<char *>)> body) override;
+  void violate(const std::string &what) override;
+
+  const int version, deviceCount, mostUrgent;
+  const bool hasGates;
+  /// The calling thread's device, or -1.
+  static thread_local int current;
+
+private:
+  using Routine = std::function<void(std::vector<char *>)>;
+  struct Work {
+    std::function<void()> run = {};
+    std::function<bool()> isReady = {};
+    std::function<void(Error)> callback = {};
+    bool runsAfterError = false;
+  };
+  struct Stream {
+    size_t index;
+    int device, priority;
+    std::deque<Work> queue = {};
+    uint64_t added = 0, done = 0;
+    Clock clock = {};
+    std::optional<std::vector<Work>> capture = {};
+  };
+  /// One record of an event.
+  struct Mark {
+    Stream *stream;
+    uint64_t position;
+    Clock clock;
+    std::chrono::steady_clock::time_point time = {};
+  };
+  struct Event {
+    int device;
+    unsigned flags;
+    std::shared_ptr<Mark> mark = {};
+  };
+  struct Memory {
+    /// -1 for pinned host memory.
+    int device;
+    size_t bytes;
+    char *data;
+  };
+  struct Function {
+    void *module;
+    int device;
+    std::string name;
+    std::vector<size_t> parameters;
+  };
+  struct Device {
+    bool retained = false;
+    Error lost = Success;
+    Stream *defaultStream = nullptr;
+  };
+
+  Machine();
+  Error admit(const char *name, Needs needs);
+  void *makeHandle() { return reinterpret_cast<void *>(lastHandle += 16); }
+  Stream &addStream(int device, int priority);
+  /// These report a violation when they return null.
+  Stream *findStream(void *handle, bool mustBeCurrent = true);
+  Event *findEvent(void *handle);
+  /// Null unless one allocation holds the whole range.
+  char *resolve(Range range, int *device = nullptr);
+  Error enqueue(void *stream, Work work);
+  Error enqueueOn(void *stream, std::vector<Range> ranges, Routine body);
+  Error finish(const Stream &stream, uint64_t position, bool block);
+  bool step(bool callbacks);
+  void work(bool callbacks);
+
+  std::recursive_mutex mutex;
+  std::condition_variable_any demanded, progressed;
+  std::mt19937 random;
+  bool initialized = false;
+  const int process;
+  const char *entered = "";
+  uintptr_t lastHandle = 0x1000;
+  Address nextAddress = Address{1} << 60;
+  size_t bytesAllocated = 0;
+
+  std::vector<Device> devices;
+  std::deque<Stream> allStreams;
+  std::map<void *, Stream *> streams;
+  std::map<void *, std::shared_ptr<Event>> events;
+  std::map<Address, Memory> memory;
+  std::map<void *, Signatures> modules;
+  std::map<void *, Function> functions;
+  std::map<void *, std::vector<Work>> graphs;
+
+  std::vector<std::string> violations;
+  std::map<std::string_view, size_t> calls;
+  std::optional<std::pair<std::string, Error>> nextFailure;
+  std::function<void(const Launch &)> kernelBody;
+};
+
+} // namespace sluice::doubles
+
+#endif // SLUICE_TEST_DRIVERS_DOUBLES_MACHINE_H

@@ -1,0 +1,127 @@
+//===- Signatures.cpp - Reading kernels' parameters -----------------------===//
+
+#include "Doubles/Machine.h"
+
+#include <elf.h>
+#include <sstream>
+
+using namespace sluice::doubles;
+
+Error sluice::doubles::readPTX(const char *text, int version,
+                               Signatures &signatures, std::string &log) {
+  std::string spaced;
+  for (std::string_view rest = text; !rest.empty(); rest.remove_prefix(1))
+    spaced += std::strchr("(){,", rest[0]) ? std::string{' ', rest[0], ' '}
+                                           : std::string{rest[0]};
+  std::istringstream words(spaced);
+  std::vector<size_t> *open = nullptr;
+  int major = 0, minor = 0;
+  for (std::string word; words >> word;) {
+    if (word == ".version") {
+      char point = 0;
+      words >> major >> point >> minor;
+    } else if (word == ".entry" && words >> word) {
+      open = &signatures[word];
+    } else if (word == "{") {
+      open = nullptr;
+    } else if (word == ".param" && open && words >> word) {
+      open->push_back(word.ends_with("64") ? 8 : word.ends_with("32") ? 4 : 0);
+    }
+  }
+  if (major == 0) {
+    log = "ptxas fatal   : Missing .version directive at start of file\n";
+    return InvalidImage;
+  }
+  // PTX 7.x came with CUDA 11.x and so on, except that 12.6 to 12.9 lag by one.
+  int needed = (major + 4) * 1000 + (minor + (major == 8 && minor > 5)) * 10;
+  if (needed <= version)
+    return Success;
+  log = "ptxas fatal   : Unsupported .version " + std::to_string(major) + '.' +
+        std::to_string(minor) + '\n';
+  return UnsupportedPTX;
+}
+
+namespace {
+/// As much of MessagePack as a code object's metadata uses.
+struct Node {
+  static Node read(const unsigned char *&next);
+  const Node &operator[](std::string_view key) const {
+    static const Node kAbsent;
+    for (size_t i = 0; i + 1 < items.size(); i += 2)
+      if (items[i].text == key)
+        return items[i + 1];
+    return kAbsent;
+  }
+
+  uint64_t number = 0;
+  std::string_view text;
+  /// A map's keys and values alternate.
+  std::vector<Node> items;
+};
+} // namespace
+
+Node Node::read(const unsigned char *&next) {
+  auto take = [&](int bytes) {
+    uint64_t value = 0;
+    while (bytes-- > 0)
+      value = value << 8 | *next++;
+    return value;
+  };
+  Node node;
+  uint64_t tag = take(1), items = 0, length = 0;
+  if (tag < 0x80)
+    node.number = tag;
+  else if (tag < 0xa0)
+    items = (tag & 15) * (tag < 0x90 ? 2 : 1);
+  else if (tag < 0xc0)
+    length = tag & 31;
+  else if (tag >= 0xcc && tag <= 0xd3)
+    node.number = take(1 << (tag & 3));
+  else if (tag >= 0xd9 && tag <= 0xdb)
+    length = take(1 << (tag - 0xd9));
+  else if (tag >= 0xdc && tag <= 0xdf)
+    items = take(2 << (tag & 1)) * (tag >= 0xde ? 2 : 1);
+  node.text = {reinterpret_cast<const char *>(next), length};
+  next += length;
+  while (items-- > 0)
+    node.items.push_back(read(next));
+  return node;
+}
+
+template <typename T>
+static T load(const unsigned char *bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof(value));
+  return value;
+}
+
+Error sluice::doubles::readCodeObject(const void *image, int version,
+                                      Signatures &signatures) {
+  constexpr unsigned kMetadataNote = 32;
+  const auto *bytes = static_cast<const unsigned char *>(image);
+  auto header = load<Elf64_Ehdr>(bytes);
+  if (header.e_machine != EM_AMDGPU || header.e_type != ET_DYN)
+    return InvalidImage;
+  int newest = version >= 60300000 ? 6 : version >= 60000000 ? 5 : 4;
+  if (header.e_ident[EI_ABIVERSION] + 2 > newest)
+    return Machine::get().refuse(InvalidImage, "the code object is too new");
+
+  for (size_t i = 0; i < header.e_phnum; ++i) {
+    auto segment =
+        load<Elf64_Phdr>(bytes + header.e_phoff + i * header.e_phentsize);
+    const unsigned char *next = bytes + segment.p_offset;
+    auto note = segment.p_type == PT_NOTE ? load<Elf64_Nhdr>(next) : Elf64_Nhdr{};
+    if (note.n_type != kMetadataNote)
+      continue;
+    next += sizeof(note) + (note.n_namesz + 3) / 4 * 4;
+    Node metadata = Node::read(next);
+    for (const Node &kernel : metadata["amdhsa.kernels"].items) {
+      std::vector<size_t> &sizes = signatures[std::string(kernel[".name"].text)];
+      for (const Node &argument : kernel[".args"].items)
+        if (!argument[".value_kind"].text.starts_with("hidden_"))
+          sizes.push_back(argument[".size"].number);
+    }
+    return Success;
+  }
+  return InvalidImage;
+}

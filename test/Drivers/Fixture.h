@@ -1,0 +1,56 @@
+//===- Fixture.h - Tests of the CUDA or HIP backend on a double -----------===//
+
+#ifndef SLUICE_TEST_DRIVERS_FIXTURE_H
+#define SLUICE_TEST_DRIVERS_FIXTURE_H
+
+#include "Doubles/Control.h"
+#include "Runtime/Harness/Fixtures.h"
+
+#include <dlfcn.h>
+
+namespace sluice::runtime {
+
+/// CTest says through variables which double to expect.
+inline std::string getSetting(const char *name) {
+  const char *value = std::getenv(name);
+  return value ? value : "";
+}
+
+/// Fails each test in which the driver's contract is broken.
+class DriverTest : public RuntimeTest {
+protected:
+  void SetUp() override {
+    if (type.empty())
+      GTEST_SKIP() << "run this through CTest, which chooses a driver double";
+    device = take(Device::get(type + ":0"));
+    library = dlopen(isHIP ? "libamdhip64.so.7" : "libcuda.so.1", RTLD_NOW);
+    driver = find<decltype(sluice_double_control)>("sluice_double_control")();
+  }
+  void TearDown() override {
+    RuntimeTest::TearDown();
+    if (!driver)
+      return;
+    driver->setKernelBody({});
+    EXPECT_THAT(driver->takeViolations(), testing::IsEmpty());
+  }
+
+  template <typename Function>
+  Function *find(const char *symbol) {
+    return reinterpret_cast<Function *>(dlsym(library, symbol));
+  }
+  const char *pick(const char *cuda, const char *hip) const {
+    return isHIP ? hip : cuda;
+  }
+  Device getDevice(int index) {
+    return take(Device::get(type + ':' + std::to_string(index)));
+  }
+
+  const std::string type = getSetting("DOUBLE_TYPE");
+  const bool isHIP = type == "hip";
+  void *library = nullptr;
+  doubles::Control *driver = nullptr;
+};
+
+} // namespace sluice::runtime
+
+#endif // SLUICE_TEST_DRIVERS_FIXTURE_H
