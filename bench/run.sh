@@ -10,12 +10,13 @@ set -euo pipefail
 source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/../utils/setup.sh"
 
 need_compiler
+need_driver_headers
 need_packages libbenchmark-dev='<benchmark/benchmark.h>'
 python=${SLUICE_BENCH_PYTHON-}
 [[ $python ]] || need_python "$root/bench/requirements.txt"
 configure release
 build build-release sluice-run sluice-bench-launch-chain sluice-bench-runtime \
-  sluice-bench-vulkan
+  sluice-bench-vulkan sluice-bench-cuda
 bin=$root/build-release/bin
 
 echo "A chain of dependent tiny launches, beside async.execute"
@@ -27,6 +28,10 @@ echo "The latency of a high-priority kernel, beside a default-priority one"
 echo
 echo "Vulkan dispatches, beside hand-written Vulkan"
 "$bin/sluice-bench-vulkan"
+echo
+echo "What Sluice adds to a driver's calls, on a driver that does nothing"
+LD_LIBRARY_PATH=$root/build-release/lib/null-driver "$bin/sluice-bench-cuda" \
+  --benchmark_filter=enqueue
 echo
 echo "One-op kernels, beside PyTorch eager"
 "$python" "$root/bench/one_op.py" "$bin/sluice-run"

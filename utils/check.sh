@@ -7,6 +7,7 @@ set -euo pipefail
 source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/setup.sh"
 
 need_compiler
+need_driver_headers
 need_packages llvm-22-tools=mlir libgtest-dev='<gtest/gtest.h>' \
   libgmock-dev='<gmock/gmock.h>' libbenchmark-dev='<benchmark/benchmark.h>'
 need_python "$root/utils/requirements.txt"

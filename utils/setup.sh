@@ -84,6 +84,21 @@ need_python() {
   ) >&2 </dev/null 9>"$environment.lock" || die "could not install $1"
 }
 
+# need_driver_headers: for the CUDA and HIP backends. Without a CUDA toolkit,
+# NVIDIA's wheels stand in for one.
+need_driver_headers() {
+  need_packages libamdhip64-dev=-
+  local folder python
+  for folder in "${CUDA_HOME-}" "${CUDA_PATH-}" /usr/local/cuda /opt/cuda /usr \
+    "$(dirname "$(command -v nvcc)")/.."; do
+    [[ -f $folder/include/cudaTypedefs.h ]] && return
+  done
+  need_python "$root/utils/cuda-headers.txt"
+  CUDA_HOME=$("$python" -c \
+    'import sysconfig; print(sysconfig.get_path("purelib"))')/nvidia/cu13
+  export CUDA_HOME
+}
+
 # quietly COMMAND...: shows the command's output only if it fails.
 quietly() {
   local output
