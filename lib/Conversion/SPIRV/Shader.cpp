@@ -10,6 +10,7 @@
 #include "mlir/Conversion/UBToSPIRV/UBToSPIRV.h"
 #include "mlir/Conversion/VectorToSPIRV/VectorToSPIRV.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SPIRV/IR/SPIRVDialect.h"
 #include "mlir/Dialect/SPIRV/IR/TargetAndABI.h"
 #include "mlir/Dialect/SPIRV/Transforms/SPIRVConversion.h"
@@ -127,6 +128,18 @@ struct ExactArithmetic : OpConversionPattern<Op> {
     return success();
   }
 };
+
+/// Upstream has no lowering for it.
+struct CountOnes : OpConversionPattern<math::CtPopOp> {
+  using Base::Base;
+
+  LogicalResult
+  matchAndRewrite(math::CtPopOp op, OpAdaptor adaptor,
+                  ConversionPatternRewriter &rewriter) const override {
+    rewriter.replaceOpWithNewOp<spirv::BitCountOp>(op, adaptor.getOperand());
+    return success();
+  }
+};
 } // namespace
 
 static LogicalResult convertBody(spirv::FuncOp main,
@@ -144,6 +157,7 @@ static LogicalResult convertBody(spirv::FuncOp main,
                ExactArithmetic<arith::DivFOp, spirv::FDivOp>>(converter,
                                                               context,
                                                               /*benefit=*/2);
+  patterns.add<CountOnes>(converter, context);
   arith::populateArithToSPIRVPatterns(converter, patterns);
   index::populateIndexToSPIRVPatterns(converter, patterns);
   ub::populateUBToSPIRVConversionPatterns(converter, patterns);
