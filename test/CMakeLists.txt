@@ -12,6 +12,7 @@ if(SLUICE_BUILD_COMPILER)
   add_test(NAME lit COMMAND ${lit_command})
   add_custom_target(check-sluice COMMAND ${lit_command} USES_TERMINAL)
   add_dependencies(check-sluice
+    sluice-compile
     sluice-opt
     sluice-run
     sluice_mtia_sim

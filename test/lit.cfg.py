@@ -4,6 +4,7 @@ import importlib.util
 import os
 import platform
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -45,6 +46,8 @@ config.substitutions += [
 config.available_features.add(platform.machine())
 if all(map(importlib.util.find_spec, ["numpy", "ml_dtypes"])):
     config.available_features.add("numpy")
+if shutil.which("spirv-val"):
+    config.available_features.add("spirv-val")
 if importlib.util.find_spec("mpmath"):
     config.available_features.add("mpmath")
 if {"avx2", "bmi2", "f16c", "fma", "movbe"} <= set(Path("/proc/cpuinfo").read_text().split()):

@@ -1,2 +1,4 @@
+add_subdirectory(Common)
+add_subdirectory(sluice-compile)
 add_subdirectory(sluice-opt)
 add_subdirectory(sluice-run)

@@ -38,16 +38,19 @@ void sluice::buildCPUKernelPipeline(OpPassManager &pm, StringRef architecture) {
 void sluice::buildGPUKernelPipeline(
     OpPassManager &pm, const GenerateGPUKernelsPassOptions &options,
     function_ref<void(OpPassManager &)> addKernelPasses) {
+  // Stored host code must run wherever the GPU is. Other families of processor
+  // ignore the name.
+  std::string host = "x86-64";
   pm.addPass(createNormalizeLinalgPass());
   pm.addPass(createLowerAffinePass());
   pm.addPass(createCheckAccessesPass({.kernelsRunOn = true}));
   pm.addPass(createSplitDispatchesPass());
   pm.addPass(createGenerateGPUKernelsPass(options));
-  pm.addPass(createGenerateCPUKernelsPass());
+  pm.addPass(createGenerateCPUKernelsPass({host}));
   pm.addPass(createFlattenKernelsPass());
   OpPassManager &kernels = pm.nest<gpu::GPUModuleOp>();
   kernels.addPass(createLowerAffinePass());
   addKernelPasses(kernels);
-  pm.addPass(createExpandCPUMathPass());
+  pm.addPass(createExpandCPUMathPass({host}));
   pm.addPass(createCSEPass());
 }

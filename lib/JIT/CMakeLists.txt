@@ -1,5 +1,6 @@
 add_sluice_mlir_library(SluiceJIT
   Array.cpp
+  Compilation.cpp
   Compiler.cpp
   Dialects.cpp
   ElementType.cpp
@@ -13,5 +14,10 @@ add_sluice_mlir_library(SluiceJIT
   Source.cpp
   Transfer.cpp
   WrittenArguments.cpp
+
+  AheadOfTime/AheadOfTime.cpp
+  AheadOfTime/KernelFiles.cpp
+  AheadOfTime/Statistics.cpp
   LINK_LIBS SluiceConversion SluiceRuntime ${CMAKE_DL_LIBS}
 )
+target_include_directories(SluiceJIT PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

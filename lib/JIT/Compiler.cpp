@@ -2,18 +2,12 @@
 
 #include "sluice/JIT/Compiler.h"
 
-#include "Dialects.h"
-#include "Entry.h"
+#include "Compilation.h"
 #include "LoadedObject.h"
 #include "ObjectEmitter.h"
-#include "RecursionGuard.h"
-#include "Source.h"
 
 #include "sluice/Conversion/Passes.h"
 #include "sluice/Support/Strings.h"
-
-#include "mlir/Pass/PassManager.h"
-#include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
 using namespace sluice;
@@ -42,41 +36,20 @@ static StringRef getProcessor(const Target &target, runtime::Device device) {
                                             : architecture;
 }
 
-static LogicalResult lower(ModuleOp module, const Target &target) {
-  PassManager manager(module.getContext());
-  manager.addPass(createSymbolDCEPass());
-  buildSluicePipeline(manager, target);
-  return manager.run(module);
-}
-
 Result<Executable> sluice::compile(std::string_view source,
                                    runtime::Device device,
                                    const CompileOptions &options) {
   SLUICE_TRY_ASSIGN(Target target, chooseTarget(device, options));
   SLUICE_TRY_ASSIGN(std::unique_ptr<llvm::TargetMachine> machine,
                     createHostMachine(getProcessor(target, device)));
+  SLUICE_TRY(checkHostCanRun(*machine));
 
-  DialectRegistry registry;
-  registerInputDialects(registry);
-  // A pool of threads would compete with the runtime's workers.
-  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
-  Source input(context, options);
-  OwningOpRef<ModuleOp> module = input.parse(source);
-  if (!module)
-    return input.getFailure();
-
-  FailureOr<Signature> signature = prepareEntry(*module, options.entry);
-  if (failed(signature))
-    return input.getFailure();
-  guardRecursion(*module);
-  if (failed(lower(*module, target)))
-    return input.getFailure();
-
-  std::unique_ptr<llvm::MemoryBuffer> object = emitObject(*module, *machine);
-  if (!object)
-    return input.getFailure();
+  Compilation compilation(options, *machine);
+  SLUICE_TRY_ASSIGN(Signature signature, compilation.read(source));
+  SLUICE_TRY_ASSIGN(auto module, compilation.lower(target));
+  SLUICE_TRY_ASSIGN(auto object, compilation.emitObject(*module));
   SLUICE_TRY_ASSIGN(
       std::shared_ptr<void> entry,
-      loadObject(std::move(object), kEntryPrefix + signature->name));
-  return Executable(std::move(*signature), device, std::move(entry));
+      loadObject(std::move(object), kEntryPrefix + signature.name));
+  return Executable(std::move(signature), device, std::move(entry));
 }

@@ -6,10 +6,7 @@
 #include "sluice/Support/Strings.h"
 
 #include "mlir/Target/LLVMIR/Export.h"
-#include "llvm/ExecutionEngine/Orc/CompileUtils.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
-#include "llvm/IR/DiagnosticInfo.h"
-#include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -32,20 +29,14 @@ static Result<Machine> createMachine(llvm::orc::JITTargetMachineBuilder host) {
   return std::move(*machine);
 }
 
-static Status checkHostCanRun(const llvm::TargetMachine &machine) {
+Status sluice::checkHostCanRun(const llvm::TargetMachine &machine) {
   const llvm::MCSubtargetInfo &processor = *machine.getMCSubtargetInfo();
-  auto refuse = [&](llvm::StringRef reason) {
-    return Status(StatusCode::Unavailable,
-                  concat("this machine cannot run code for '",
-                         processor.getCPU(), "': ", reason));
-  };
-  if (machine.getTargetTriple().isX86_64() &&
-      !processor.checkFeatures("+64bit"))
-    return refuse("it is a 32-bit processor");
   llvm::StringMap<bool> present = llvm::sys::getHostCPUFeatures();
   for (const auto &feature : processor.getEnabledProcessorFeatures())
     if (auto it = present.find(feature.Key); it != present.end() && !it->second)
-      return refuse(concat("it lacks ", feature.Key));
+      return {StatusCode::Unavailable,
+              concat("this machine cannot run code for '", processor.getCPU(),
+                     "': it lacks ", feature.Key)};
   return {};
 }
 
@@ -69,7 +60,11 @@ Result<Machine> sluice::createHostMachine(llvm::StringRef processor) {
                   concat("unknown processor '", processor, "'"));
   host->setCPU(processor.str()).setFeatures("");
   SLUICE_TRY_ASSIGN(machine, createMachine(*host));
-  SLUICE_TRY(checkHostCanRun(*machine));
+  if (machine->getTargetTriple().isX86_64() &&
+      !machine->getMCSubtargetInfo()->checkFeatures("+64bit"))
+    return Status(StatusCode::Unavailable,
+                  concat("this machine cannot run code for '", processor,
+                         "': it is a 32-bit processor"));
   return machine;
 }
 
@@ -82,7 +77,7 @@ static void internalize(llvm::Module &module) {
         name.starts_with("llvm."))
       continue;
     global.setLinkage(llvm::GlobalValue::InternalLinkage);
-    global.setName("sluice." + name.str());
+    global.setName(kInternalPrefix + name.str());
   }
 }
 
@@ -98,7 +93,7 @@ static constexpr llvm::StringLiteral kOptimizations =
     "loop(indvars,loop-idiom,loop-deletion),simplifycfg,loop-vectorize,"
     "instcombine<no-verify-fixpoint>,simplifycfg)";
 
-static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+void sluice::optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
@@ -115,22 +110,9 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   passes.run(module, modules);
 }
 
-/// Keeps LLVM's errors in the string at `errors`. Without a handler, LLVM would
-/// print them and exit.
-static void collectError(const llvm::DiagnosticInfo *info, void *errors) {
-  if (info->getSeverity() != llvm::DS_Error)
-    return;
-  llvm::raw_string_ostream stream(*static_cast<std::string *>(errors));
-  llvm::DiagnosticPrinterRawOStream printer(stream);
-  info->print(printer);
-}
-
-std::unique_ptr<llvm::MemoryBuffer>
-sluice::emitObject(mlir::ModuleOp module, llvm::TargetMachine &machine) {
-  std::string errors;
-  llvm::LLVMContext context;
-  context.setDiscardValueNames(true);
-  context.setDiagnosticHandlerCallBack(collectError, &errors);
+std::unique_ptr<llvm::Module>
+sluice::translate(mlir::ModuleOp module, llvm::LLVMContext &context,
+                  const llvm::TargetMachine &machine) {
   std::unique_ptr<llvm::Module> translated =
       mlir::translateModuleToLLVMIR(module, context);
   if (!translated)
@@ -143,13 +125,5 @@ sluice::emitObject(mlir::ModuleOp module, llvm::TargetMachine &machine) {
   for (llvm::Function &function : *translated)
     if (!function.isDeclaration())
       function.addFnAttr("probe-stack", "inline-asm");
-  optimize(*translated, machine);
-
-  auto object = llvm::orc::SimpleCompiler(machine)(*translated);
-  if (!object)
-    errors += toString(object.takeError());
-  if (errors.empty())
-    return std::move(*object);
-  module.emitError("code generation failed: ") << errors;
-  return nullptr;
+  return translated;
 }

@@ -6,20 +6,27 @@
 #include "sluice/Support/Status.h"
 
 #include "mlir/IR/BuiltinOps.h"
-#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Target/TargetMachine.h"
 
 namespace sluice {
 
 /// Describes this machine's processor with all its features or, if `processor`
-/// is not empty, that one. Fails unless this machine can run its code.
+/// is not empty, that one.
 Result<std::unique_ptr<llvm::TargetMachine>>
 createHostMachine(llvm::StringRef processor);
 
-/// Optimises and compiles a module in the LLVM dialect. Only its entries (see
-/// ABI.h) are exported. Emits a diagnostic and returns null on failure.
-std::unique_ptr<llvm::MemoryBuffer> emitObject(mlir::ModuleOp module,
-                                               llvm::TargetMachine &machine);
+Status checkHostCanRun(const llvm::TargetMachine &machine);
+
+/// What `translate` puts before the name of each definition that it hides.
+inline constexpr llvm::StringLiteral kInternalPrefix = "sluice.";
+
+/// Translates a module in the LLVM dialect. Only its entries (see ABI.h) are
+/// exported. Emits a diagnostic and returns null on failure.
+std::unique_ptr<llvm::Module> translate(mlir::ModuleOp module,
+                                        llvm::LLVMContext &context,
+                                        const llvm::TargetMachine &machine);
+
+void optimize(llvm::Module &module, llvm::TargetMachine &machine);
 
 } // namespace sluice
 

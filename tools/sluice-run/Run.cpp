@@ -5,6 +5,7 @@
 #include "Literal.h"
 #include "Npy.h"
 #include "OutputFile.h"
+#include "Tool.h"
 
 #include "sluice/JIT/Compiler.h"
 #include "sluice/JIT/Transfer.h"
@@ -31,14 +32,6 @@ static int64_t getNanosecondsSince(Clock::time_point start) {
 
 static Status invalid(std::string message) {
   return {StatusCode::InvalidArgument, std::move(message)};
-}
-
-static Result<std::unique_ptr<llvm::MemoryBuffer>> readFile(StringRef path) {
-  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
-  if (!file)
-    return invalid(
-        concat("cannot read '", path, "': ", file.getError().message()));
-  return std::move(*file);
 }
 
 static Result<HostArray> readInput(StringRef input) {
@@ -81,10 +74,7 @@ resolveOutputs(const RunOptions &options) {
 /// Gives `compileTime` in nanoseconds.
 static Result<Executable> compileFile(const RunOptions &options,
                                       int64_t &compileTime) {
-  CompileOptions settings;
-  settings.sourceName = options.file == "-" ? "<stdin>" : options.file;
-  settings.entry = options.entry;
-  settings.onDiagnostic = [](std::string_view text) { llvm::errs() << text; };
+  CompileOptions settings = getCompileOptions(options.file, options.entry);
   if (options.target) {
     SLUICE_TRY_ASSIGN(settings.target, Target::parse(*options.target));
   }

@@ -1,8 +1,8 @@
 //===- sluice-run.cpp - Compiles a program and runs it --------------------===//
 
-#include "FatalErrors.h"
 #include "OutputFile.h"
 #include "Run.h"
+#include "Tool.h"
 
 #include "sluice-c/Backend.h"
 #include "sluice/Runtime/Event.h"
@@ -10,8 +10,6 @@
 #include "sluice/Runtime/Registry.h"
 
 #include "llvm/Support/CommandLine.h"
-#include "llvm/Support/Process.h"
-#include "llvm/Support/Regex.h"
 
 using namespace sluice;
 namespace cl = llvm::cl;
@@ -107,35 +105,9 @@ static Status run(const Flags &flags) {
                     llvm::outs());
 }
 
-/// Prints "file:line:column: error: cause", as compilers do. A failure that has
-/// no location gets the tool's name instead.
-static void report(llvm::StringRef message) {
-  llvm::SmallVector<llvm::StringRef> parts;
-  llvm::StringRef origin = "sluice-run";
-  if (llvm::Regex(":[0-9]+:[0-9]+: ")
-          .match(message.split('\n').first, &parts)) {
-    size_t length = parts.front().end() - message.begin();
-    origin = message.take_front(length).drop_back(2);
-    message = message.drop_front(length);
-    message.consume_front("error: ");
-  }
-  llvm::errs() << origin << ": error: " << message << '\n';
-}
-
 int main(int argc, char **argv) {
-  installFatalErrorHandlers();
-  // Otherwise a file opened later could take the place of a closed stream.
-  std::ignore = llvm::sys::Process::FixupStandardFileDescriptors();
-
   Flags flags;
-  cl::HideUnrelatedOptions(flags.category);
-  cl::SetVersionPrinter(
-      [](llvm::raw_ostream &os) { os << "sluice-run " SLUICE_VERSION "\n"; });
-  cl::ParseCommandLineOptions(argc, argv,
-                              "Compiles an MLIR program and runs it\n");
-
-  Status status = run(flags);
-  if (!status.ok())
-    report(status.message());
-  return status.ok() ? 0 : 1;
+  return runTool("sluice-run", "Compiles an MLIR program and runs it",
+                 flags.category, {argv, size_t(argc)},
+                 [&] { return run(flags); });
 }

@@ -1,7 +1,7 @@
 //===- OutputFile.h - A file that is replaced whole or not at all ---------===//
 
-#ifndef SLUICE_TOOLS_SLUICE_RUN_OUTPUTFILE_H
-#define SLUICE_TOOLS_SLUICE_RUN_OUTPUTFILE_H
+#ifndef SLUICE_TOOLS_COMMON_OUTPUTFILE_H
+#define SLUICE_TOOLS_COMMON_OUTPUTFILE_H
 
 #include "sluice/Support/Status.h"
 
@@ -14,7 +14,7 @@ namespace sluice {
 /// Flushes `os` and takes its error, with which it would abort when destroyed.
 Status finishWriting(llvm::raw_fd_ostream &os, llvm::StringRef name);
 
-/// A place that `--output` names. A regular file is written beside its final
+/// A place that an option names. A regular file is written beside its final
 /// place and renamed by `commit`; if this is destroyed first, nothing changes.
 /// A device, a pipe or standard output can only be written directly.
 class OutputFile {
@@ -50,4 +50,4 @@ private:
 
 } // namespace sluice
 
-#endif // SLUICE_TOOLS_SLUICE_RUN_OUTPUTFILE_H
+#endif // SLUICE_TOOLS_COMMON_OUTPUTFILE_H

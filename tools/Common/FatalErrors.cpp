@@ -11,6 +11,7 @@
 #include <tuple>
 #include <unistd.h>
 
+static const char *toolName;
 static std::atomic<const char *> currentActivity = "starting";
 
 /// Safe in a signal handler.
@@ -20,7 +21,7 @@ static std::atomic<const char *> currentActivity = "starting";
   while (isExiting.test_and_set())
     pause();
   for (const char *text :
-       {"sluice-run: error: while ", currentActivity.load(), ": ", cause, "\n"})
+       {toolName, ": error: while ", currentActivity.load(), ": ", cause, "\n"})
     std::ignore = write(STDERR_FILENO, text, std::strlen(text));
   _exit(1);
 }
@@ -41,7 +42,8 @@ static void handleSignal(int signal) {
 
 void sluice::setActivity(const char *activity) { currentActivity = activity; }
 
-void sluice::installFatalErrorHandlers() {
+void sluice::installFatalErrorHandlers(const char *tool) {
+  toolName = tool;
   auto handleLLVMError = [](void *, const char *reason, bool) {
     exitWithError(reason);
   };

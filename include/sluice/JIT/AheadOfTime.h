@@ -1,0 +1,46 @@
+//===- AheadOfTime.h - From MLIR to files ---------------------------------===//
+
+#ifndef SLUICE_JIT_AHEADOFTIME_H
+#define SLUICE_JIT_AHEADOFTIME_H
+
+#include "sluice/JIT/Compiler.h"
+
+namespace sluice {
+
+enum class OutputKind : uint8_t { Kernels, LLVM };
+
+/// Counts of what is written in the code, so an op in a loop counts once.
+/// docs/sluice-compile.md defines each.
+struct ProgramStatistics {
+  int64_t kernels = 0;
+  int64_t launches = 0;
+  int64_t streams = 0;
+  int64_t waits = 0;
+  int64_t peakBytes = 0;
+  /// The allocations that `peakBytes` leaves out.
+  int64_t dynamicAllocations = 0;
+};
+
+struct KernelFile {
+  /// Unique in the program, and safe as a file name.
+  std::string name;
+  std::string contents;
+};
+
+struct CompiledProgram {
+  /// Only for OutputKind::Kernels.
+  std::vector<KernelFile> kernels;
+  /// For the other kinds.
+  std::string code;
+  ProgramStatistics statistics;
+};
+
+/// Compiles MLIR text or bytecode for `options.target`, which must be given.
+/// It needs no device, and fails as `compile` does. Safe from any thread.
+Result<CompiledProgram> compileAheadOfTime(std::string_view source,
+                                           OutputKind kind,
+                                           const CompileOptions &options);
+
+} // namespace sluice
+
+#endif // SLUICE_JIT_AHEADOFTIME_H

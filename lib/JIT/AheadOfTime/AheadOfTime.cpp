@@ -1,0 +1,62 @@
+//===- AheadOfTime.cpp - From MLIR to files -------------------------------===//
+
+#include "sluice/JIT/AheadOfTime.h"
+
+#include "Compilation.h"
+#include "KernelFiles.h"
+#include "ObjectEmitter.h"
+#include "Statistics.h"
+
+#include "llvm/TargetParser/Host.h"
+
+using namespace sluice;
+using llvm::StringRef;
+
+/// The processor of the host code; empty for this machine's. Where the kernels
+/// run elsewhere, the host code has no reason to ask for more than the least.
+static StringRef chooseProcessor(const Target &target) {
+  StringRef architecture = target.architecture;
+  if (target.deviceType == "cpu" || target.deviceType == "mtia")
+    return architecture;
+  if (auto [format, processor] = architecture.split(':');
+      target.deviceType == "plugin" && (format.empty() || format == "host"))
+    return processor;
+  return llvm::Triple(llvm::sys::getProcessTriple()).isX86_64() ? "x86-64"
+                                                                : "generic";
+}
+
+static std::string printIR(llvm::Module &module, llvm::TargetMachine &machine) {
+  optimize(module, machine);
+  for (llvm::Function &function : module) {
+    if (function.isDeclaration())
+      continue;
+    function.addFnAttr("target-cpu", machine.getTargetCPU());
+    function.addFnAttr("target-features", machine.getTargetFeatureString());
+  }
+  std::string text;
+  llvm::raw_string_ostream(text) << module;
+  return text;
+}
+
+Result<CompiledProgram>
+sluice::compileAheadOfTime(std::string_view source, OutputKind kind,
+                           const CompileOptions &options) {
+  if (!options.target)
+    return Status(StatusCode::InvalidArgument, "no target was given");
+  const Target &target = *options.target;
+  SLUICE_TRY_ASSIGN(auto machine, createHostMachine(chooseProcessor(target)));
+
+  CompiledProgram program;
+  Compilation compilation(options, *machine);
+  SLUICE_TRY_ASSIGN(Signature signature, compilation.read(source));
+  SLUICE_TRY_ASSIGN(
+      auto module,
+      compilation.lower(target, createStatisticsObserver(program.statistics)));
+
+  if (kind == OutputKind::Kernels) {
+    SLUICE_TRY_ASSIGN(program.kernels, extractKernels(*module, compilation));
+  } else {
+    program.code = printIR(*module, *machine);
+  }
+  return program;
+}

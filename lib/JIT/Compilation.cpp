@@ -1,0 +1,82 @@
+//===- Compilation.cpp - The steps from source to object code -------------===//
+
+#include "Compilation.h"
+
+#include "Dialects.h"
+#include "Entry.h"
+#include "ObjectEmitter.h"
+#include "RecursionGuard.h"
+
+#include "sluice/Conversion/Passes.h"
+
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+#include "llvm/ExecutionEngine/Orc/CompileUtils.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+
+using namespace mlir;
+using namespace sluice;
+
+static DialectRegistry getInputDialects() {
+  DialectRegistry registry;
+  registerInputDialects(registry);
+  return registry;
+}
+
+/// Keeps LLVM's errors in the string at `errors`. Without a handler, LLVM would
+/// print them and exit.
+static void collectError(const llvm::DiagnosticInfo *info, void *errors) {
+  if (info->getSeverity() != llvm::DS_Error)
+    return;
+  llvm::raw_string_ostream stream(*static_cast<std::string *>(errors));
+  llvm::DiagnosticPrinterRawOStream printer(stream);
+  info->print(printer);
+}
+
+Compilation::Compilation(const CompileOptions &options,
+                         llvm::TargetMachine &machine)
+    : options(options), machine(machine),
+      // A pool of threads would compete with the runtime's workers.
+      context(getInputDialects(), MLIRContext::Threading::DISABLED),
+      source(context, options) {
+  llvmContext.setDiscardValueNames(true);
+  llvmContext.setDiagnosticHandlerCallBack(collectError, &llvmErrors);
+}
+
+Result<Signature> Compilation::read(StringRef contents) {
+  module = source.parse(contents);
+  if (!module)
+    return source.getFailure();
+  FailureOr<Signature> signature = prepareEntry(*module, options.entry);
+  if (failed(signature))
+    return source.getFailure();
+  return std::move(*signature);
+}
+
+Result<std::unique_ptr<llvm::Module>>
+Compilation::lower(const Target &target,
+                   std::unique_ptr<PassInstrumentation> observer) {
+  guardRecursion(*module);
+  PassManager manager(&context);
+  if (observer)
+    manager.addInstrumentation(std::move(observer));
+  manager.addPass(createSymbolDCEPass());
+  buildSluicePipeline(manager, target);
+  if (succeeded(manager.run(*module)))
+    if (auto translated = translate(*module, llvmContext, machine))
+      return translated;
+  return source.getFailure();
+}
+
+Result<std::unique_ptr<llvm::MemoryBuffer>>
+Compilation::emitObject(llvm::Module &lowered) {
+  optimize(lowered, machine);
+  auto object = llvm::orc::SimpleCompiler(machine)(lowered);
+  if (!object)
+    llvmErrors += toString(object.takeError());
+  if (llvmErrors.empty())
+    return std::move(*object);
+  module->emitError("code generation failed: ") << llvmErrors;
+  return source.getFailure();
+}

@@ -1,0 +1,47 @@
+//===- Compilation.h - The steps from source to object code ---------------===//
+
+#ifndef SLUICE_LIB_JIT_COMPILATION_H
+#define SLUICE_LIB_JIT_COMPILATION_H
+
+#include "Source.h"
+
+#include "mlir/Pass/PassInstrumentation.h"
+#include "llvm/IR/LLVMContext.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace sluice {
+
+/// One program on its way through the compiler, for the JIT or ahead of time.
+/// Take the steps in order. A failure holds the located errors so far.
+class Compilation {
+public:
+  /// `options` and `machine` must outlive this.
+  Compilation(const CompileOptions &options, llvm::TargetMachine &machine);
+
+  /// Parses text or bytecode, and chooses the entry.
+  Result<Signature> read(llvm::StringRef contents);
+
+  /// Runs the pipeline, under `observer` if there is one, and translates the
+  /// outcome. The module must not outlive this.
+  Result<std::unique_ptr<llvm::Module>>
+  lower(const Target &target,
+        std::unique_ptr<mlir::PassInstrumentation> observer = nullptr);
+
+  /// Optimises and compiles what `lower` gave, or a copy of it.
+  Result<std::unique_ptr<llvm::MemoryBuffer>> emitObject(llvm::Module &lowered);
+
+private:
+  const CompileOptions &options;
+  llvm::TargetMachine &machine;
+  mlir::MLIRContext context;
+  Source source;
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  std::string llvmErrors;
+  llvm::LLVMContext llvmContext;
+};
+
+} // namespace sluice
+
+#endif // SLUICE_LIB_JIT_COMPILATION_H

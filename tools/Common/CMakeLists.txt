@@ -1,0 +1,9 @@
+add_sluice_mlir_library(SluiceToolCommon
+  FatalErrors.cpp
+  OutputFile.cpp
+  Tool.cpp
+  LINK_LIBS SluiceJIT
+)
+target_include_directories(SluiceToolCommon PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+set_source_files_properties(Tool.cpp PROPERTIES
+  COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,28 @@
+//===- Tool.h - What sluice-run and sluice-compile share ------------------===//
+
+#ifndef SLUICE_TOOLS_COMMON_TOOL_H
+#define SLUICE_TOOLS_COMMON_TOOL_H
+
+#include "sluice/JIT/Compiler.h"
+
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+namespace sluice {
+
+/// Parses the options of `category`, calls `body`, prints its failure, and
+/// returns the exit status. `name` must be a string literal.
+int runTool(const char *name, llvm::StringRef overview,
+            llvm::cl::OptionCategory &category,
+            llvm::ArrayRef<const char *> arguments,
+            llvm::function_ref<Status()> body);
+
+/// `-` is standard input.
+Result<std::unique_ptr<llvm::MemoryBuffer>> readFile(llvm::StringRef path);
+
+/// Options that name the source at `path`, and print warnings.
+CompileOptions getCompileOptions(llvm::StringRef path, llvm::StringRef entry);
+
+} // namespace sluice
+
+#endif // SLUICE_TOOLS_COMMON_TOOL_H

@@ -1,0 +1,115 @@
+//===- sluice-compile.cpp - Compiles a program to files -------------------===//
+
+#include "FatalErrors.h"
+#include "Outputs.h"
+#include "Tool.h"
+
+#include "sluice/JIT/AheadOfTime.h"
+#include "sluice/Support/Strings.h"
+
+#include "llvm/Support/JSON.h"
+
+using namespace sluice;
+namespace cl = llvm::cl;
+
+namespace {
+enum class Emit : uint8_t { Kernels, LLVM };
+
+struct Flags {
+  cl::OptionCategory category{"Options"};
+  cl::opt<std::string> file{cl::Positional, cl::Required, cl::cat(category),
+                            cl::desc("<MLIR file, or - for standard input>")};
+  cl::opt<std::string> target{
+      "target", cl::Required, cl::cat(category),
+      cl::value_desc("type[:architecture]"),
+      cl::desc("Such as cpu, vulkan, mtia, cuda:sm_90 or hip:gfx90a")};
+  cl::opt<Emit> emit{
+      "emit", cl::cat(category), cl::desc("What to write"),
+      cl::values(clEnumValN(Emit::Kernels, "kernels",
+                            "A folder, with a file a kernel"),
+                 clEnumValN(Emit::LLVM, "llvm", "The host code, as LLVM IR"))};
+  cl::opt<std::string> output{"o", cl::cat(category), cl::value_desc("path"),
+                              cl::desc("Where to write it")};
+  cl::opt<std::string> entry{
+      "entry", cl::cat(category), cl::value_desc("name"),
+      cl::desc("What to compile (default: main, or else the only public "
+               "function)")};
+  cl::opt<bool> stats{
+      "stats", cl::cat(category),
+      cl::desc("Print counts of kernels, streams and memory as JSON")};
+};
+} // namespace
+
+static Status invalid(std::string message) {
+  return {StatusCode::InvalidArgument, std::move(message)};
+}
+
+static Status checkFlags(const Flags &flags) {
+  bool emits = flags.emit.getNumOccurrences() > 0;
+  if (!emits && (!flags.stats || !flags.output.empty()))
+    return invalid("--emit must say what to write; see sluice-compile --help");
+  if (emits && flags.output.empty())
+    return invalid("-o must say where to write");
+  if (flags.output == "-" && flags.emit != Emit::LLVM)
+    return invalid("only --emit=llvm can write to standard output");
+  if (flags.output == "-" && flags.stats)
+    return invalid("the output is standard output, where --stats prints");
+  return {};
+}
+
+static Status printStatistics(const ProgramStatistics &counts) {
+  llvm::json::OStream json(llvm::outs());
+  json.object([&] {
+    json.attribute("kernels", counts.kernels);
+    json.attribute("launches", counts.launches);
+    json.attribute("streams", counts.streams);
+    json.attribute("waits", counts.waits);
+    json.attribute("peak_bytes", counts.peakBytes);
+    json.attribute("dynamic_allocations", counts.dynamicAllocations);
+  });
+  llvm::outs() << '\n';
+  return finishWriting(llvm::outs(), "<stdout>");
+}
+
+static Status write(const Flags &flags, const CompiledProgram &program,
+                    Outputs &outputs) {
+  const std::string &path = flags.output;
+  if (flags.emit == Emit::LLVM)
+    return outputs.addFile(path, program.code);
+  SLUICE_TRY(outputs.addFolder(path));
+  for (const KernelFile &kernel : program.kernels)
+    SLUICE_TRY(
+        outputs.addFile(concat(path, '/', kernel.name), kernel.contents));
+  return {};
+}
+
+static Status run(const Flags &flags) {
+  SLUICE_TRY(checkFlags(flags));
+  CompileOptions options = getCompileOptions(flags.file, flags.entry);
+  SLUICE_TRY_ASSIGN(options.target, Target::parse(flags.target.getValue()));
+  SLUICE_TRY_ASSIGN(auto file, readFile(flags.file));
+
+  setActivity("compiling the program");
+  OutputKind kind =
+      flags.emit == Emit::Kernels ? OutputKind::Kernels : OutputKind::LLVM;
+  SLUICE_TRY_ASSIGN(CompiledProgram program,
+                    compileAheadOfTime(file->getBuffer(), kind, options));
+
+  setActivity("writing the output");
+  Outputs outputs(flags.file);
+  if (!flags.output.empty())
+    SLUICE_TRY(write(flags, program, outputs));
+  if (flags.stats)
+    SLUICE_TRY(printStatistics(program.statistics));
+  return outputs.commit();
+}
+
+int main(int argc, char **argv) {
+  // LLVM has an option of this name, for the counters of its own passes.
+  if (cl::Option *taken = cl::getRegisteredOptions().lookup("stats"))
+    taken->removeArgument();
+  Flags flags;
+  return runTool("sluice-compile", "Compiles an MLIR program ahead of time",
+                 flags.category, {argv, size_t(argc)},
+                 [&] { return run(flags); });
+}
