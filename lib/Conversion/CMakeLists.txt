@@ -13,6 +13,7 @@ add_sluice_mlir_library(SluiceConversion
   Memory.cpp
   Packing.cpp
   Pipeline.cpp
+  SPIRV/Atomics.cpp
   SPIRV/Generator.cpp
   SPIRV/Shader.cpp
   SPIRV/ShaderInterface.cpp

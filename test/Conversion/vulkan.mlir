@@ -18,12 +18,12 @@ func.func @main(%s: !sluice.stream, %x: !t) {
 
 // -----
 
-func.func @allocates(%s: !sluice.stream, %x: memref<f32, #sluice.device_memory>, %v: f32) {
+func.func @wide_atomic(%s: !sluice.stream, %x: memref<f64, #sluice.device_memory>, %v: f64) {
   sluice.dispatch %s {
     // expected-error @below {{'memref.generic_atomic_rmw' op is not supported in a SPIR-V kernel}}
-    %old = memref.generic_atomic_rmw %x[] : memref<f32, #sluice.device_memory> {
-    ^bb0(%present: f32):
-      memref.atomic_yield %v : f32
+    %old = memref.generic_atomic_rmw %x[] : memref<f64, #sluice.device_memory> {
+    ^bb0(%present: f64):
+      memref.atomic_yield %v : f64
     }
   }
   return

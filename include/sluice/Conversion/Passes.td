@@ -40,7 +40,7 @@ def ConvertSluiceToVulkanPass
     declares just the capabilities that it uses. Its indices have 32 bits unless
     it has 64-bit integers anyway. A kernel that fails an assertion runs to its
     end, and then fails its stream. Hand-written kernels must keep to `scf`
-    control flow, and may not use atomics or allocate.
+    control flow, may not allocate, and have atomics on 32-bit elements only.
 
     | Architecture | Kernels are for |
     | --- | --- |

@@ -68,6 +68,27 @@ static LogicalResult unrollStore(vector::StoreOp op,
   return success();
 }
 
+/// Upstream merges the bits of the two numbers, which lavapipe's LLVM 15 gets
+/// wrong on AVX-512 when a select follows.
+static LogicalResult copySignBySelect(math::CopySignOp op,
+                                      PatternRewriter &rewriter) {
+  auto type = dyn_cast<FloatType>(op.getType());
+  if (!type)
+    return failure();
+  ImplicitLocOpBuilder builder(op.getLoc(), rewriter);
+  // Narrowing keeps the sign, and spares the device 64-bit integers.
+  Value sign = arith::BitcastOp::create(
+      builder, builder.getI32Type(),
+      convertFloat(builder, op.getRhs(), builder.getF32Type()));
+  Value isNegative =
+      arith::CmpIOp::create(builder, arith::CmpIPredicate::slt, sign,
+                            arith::ConstantIntOp::create(builder, 0, 32));
+  Value size = math::AbsFOp::create(builder, op.getLhs());
+  rewriter.replaceOpWithNewOp<arith::SelectOp>(
+      op, isNegative, arith::NegFOp::create(builder, size), size);
+  return success();
+}
+
 /// Vulkan counts the bits of 32-bit integers only.
 static LogicalResult countBitsInI32(math::CtPopOp op,
                                     PatternRewriter &rewriter) {
@@ -222,6 +243,7 @@ struct ExpandShaderOpsPass
     populateCompoundMathPatterns(patterns);
     populatePortableMathPatterns(patterns);
     patterns.add(unrollLoad).add(unrollStore).add(countBitsInI32);
+    patterns.add(copySignBySelect);
     patterns.add<ComputeBooleansInI32>(&getContext());
     if (failed(applyPatternsGreedily(getOperation(), std::move(patterns)))) {
       emitError(getOperation()->getLoc(), "op expansion did not converge");

@@ -280,11 +280,11 @@ LogicalResult Flattener::run() {
 
   for (Operation *op : collectOps<Operation *>(kernel)) {
     if (failed(TypeSwitch<Operation *, LogicalResult>(op)
-                   .Case<memref::LoadOp, memref::StoreOp, memref::AtomicRMWOp>(
-                       [&](auto access) {
-                         return flattenAccess(op, access.getMemrefMutable(),
-                                              access.getIndicesMutable());
-                       })
+                   .Case<memref::LoadOp, memref::StoreOp, memref::AtomicRMWOp,
+                         memref::GenericAtomicRMWOp>([&](auto access) {
+                     return flattenAccess(op, access.getMemrefMutable(),
+                                          access.getIndicesMutable());
+                   })
                    .Case<vector::LoadOp, vector::StoreOp>([&](auto access) {
                      return access.getVectorType().getRank() != 1
                                 ? refuse(op, "its vector must have rank 1")

@@ -19,6 +19,11 @@ mlir::FailureOr<std::string> compileShader(const DeviceKernel &kernel,
 /// their loads and stores. All else is left for dialect conversion.
 void bindShaderInterface(const DeviceKernel &kernel, mlir::spirv::FuncOp main);
 
+/// Whether `op` is an atomic update of 32 bits, which every device can do.
+bool isShaderAtomic(mlir::Operation *op);
+/// Replaces such an op with an update of the i32 at `pointer`.
+void lowerShaderAtomic(mlir::Operation *op, mlir::Value pointer);
+
 /// The dialects whose ops `compileShader` may create.
 void getShaderDialects(mlir::DialectRegistry &registry);
 

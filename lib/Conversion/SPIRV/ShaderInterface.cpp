@@ -43,7 +43,7 @@ private:
   Array declareBlock(Type array, std::optional<unsigned> binding,
                      bool isWritten);
   Array declareBinding(Type element, unsigned binding, bool isWritten);
-  Array declareLocal(MemRefType type);
+  Array declareLocal(memref::AllocaOp alloca);
   Value address(const Array &array, Value index);
   Value loadWord(const Array &words, unsigned number);
 
@@ -66,6 +66,13 @@ static Type getStoredType(Type element) {
   if (element.isInteger(1) || element.isIndex() || element.isBF16())
     return IntegerType::get(element.getContext(), 8 * getElementBytes(element));
   return element;
+}
+
+/// The elements to declare `memref` with. Atomics work on integers.
+static Type getDeclaredElement(Value memref) {
+  if (llvm::any_of(memref.getUsers(), isShaderAtomic))
+    return IntegerType::get(memref.getContext(), 32);
+  return getElementTypeOrSelf(memref);
 }
 
 static Value convert(ImplicitLocOpBuilder &builder, Value value, Type type) {
@@ -119,9 +126,10 @@ Array InterfaceBinder::declareBinding(Type element, unsigned binding,
       isWritten);
 }
 
-Array InterfaceBinder::declareLocal(MemRefType type) {
+Array InterfaceBinder::declareLocal(memref::AllocaOp alloca) {
+  MemRefType type = alloca.getType();
   // Only the shader sees this memory, so a boolean may be one.
-  Type element = type.getElementType();
+  Type element = getDeclaredElement(alloca);
   auto array = spirv::ArrayType::get(
       element.isInteger(1) ? element : getStoredType(element),
       type.getNumElements());
@@ -191,6 +199,9 @@ void InterfaceBinder::bindAccesses(Value memref, const Array &array) {
       spirv::StoreOp::create(builder, pointer,
                              convert(builder, store.getValue(), stored));
       store.erase();
+    } else if (isShaderAtomic(user)) {
+      // The one index comes last.
+      lowerShaderAtomic(user, address(array, user->getOperands().back()));
     }
   }
 }
@@ -268,7 +279,7 @@ void InterfaceBinder::lowerAssertion(AssertOp op, int64_t site,
 void InterfaceBinder::run() {
   SmallVector<Array> buffers;
   for (const DeviceKernel::Buffer &buffer : kernel.buffers)
-    buffers.push_back(declareBinding(getElementTypeOrSelf(buffer.argument),
+    buffers.push_back(declareBinding(getDeclaredElement(buffer.argument),
                                      buffers.size(),
                                      buffer.use.access & SLUICE_ACCESS_WRITE));
   unsigned numWords = kHeaderWords + buffers.size() + 2 * kernel.numSlots;
@@ -293,7 +304,7 @@ void InterfaceBinder::run() {
   for (memref::AllocaOp alloca : allocas) {
     OpBuilder::InsertionGuard guard(builder);
     builder.setInsertionPoint(alloca);
-    bindAccesses(alloca, declareLocal(alloca.getType()));
+    bindAccesses(alloca, declareLocal(alloca));
   }
 
   Array record = {nullptr, true};

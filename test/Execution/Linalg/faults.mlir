@@ -1,0 +1,51 @@
+// What only the data can show is a located error, and never a crash or a wrong
+// number.
+
+// DEFINE: %{run} = sluice-run %s %{on-device} --entry
+
+// Front ends emit this whether or not they use it.
+ml_program.global private mutable @global_seed(dense<0> : tensor<i64>) : tensor<i64>
+
+// RUN: %{run} lookup --input=2x3xf32=1,2,3,4,5,6 --input=3xi64=1,0,1 | FileCheck %s --check-prefix=LOOKUP
+// LOOKUP: 3x3xf32=4,5,6,1,2,3,4,5,6
+// The low 32 bits of this index are in bounds.
+// RUN: not %{run} lookup --input=2x3xf32=1 --input=3xi64=1,4294967297,1 2>&1 | FileCheck %s --check-prefix=BOUNDS
+func.func @lookup(%table: tensor<?x3xf32>, %ids: tensor<3xi64>) -> tensor<3x3xf32> {
+  %empty = tensor.empty() : tensor<3x3xf32>
+  %rows = linalg.generic {iterator_types = ["parallel", "parallel"],
+      indexing_maps = [affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (i, j)>]}
+      ins(%ids : tensor<3xi64>) outs(%empty : tensor<3x3xf32>) {
+  ^bb0(%id: i64, %out: f32):
+    %row = arith.index_cast %id : i64 to index
+    %j = linalg.index 1 : index
+    // BOUNDS: faults.mlir:[[#@LINE+1]]:{{.*}} index 4294967297 is out of bounds in dimension 0, whose size is 2
+    %element = tensor.extract %table[%row, %j] : tensor<?x3xf32>
+    linalg.yield %element : f32
+  } -> tensor<3x3xf32>
+  return %rows : tensor<3x3xf32>
+}
+
+// The zeros in a vector's inactive lanes are no fault, and the one quotient
+// that overflows wraps.
+// RUN: %{run} divide --input=3xi32=-7,-2147483648,9 --input=3xi32=2,-1,3 | FileCheck %s --check-prefix=DIVIDE
+// DIVIDE: 3xi32=-3,-2147483648,3
+// RUN: not %{run} divide --input=2xi32=1 --input=2xi32=1,0 2>&1 | FileCheck %s --check-prefix=ZERO
+func.func @divide(%a: tensor<?xi32>, %b: tensor<?xi32>) -> tensor<?xi32> {
+  // ZERO: faults.mlir:[[#@LINE+1]]:{{.*}} 'arith.divsi' divides by zero
+  %q = arith.divsi %a, %b : tensor<?xi32>
+  return %q : tensor<?xi32>
+}
+
+// RUN: not %{run} concat --input=1x2xf32=1 --input=1x1xf32=2 2>&1 | FileCheck %s --check-prefix=CONCAT
+func.func @concat(%a: tensor<?x?xf32>, %b: tensor<?x?xf32>) -> tensor<?x?xf32> {
+  // CONCAT: faults.mlir:[[#@LINE+1]]:{{.*}} dimension 1 of operand 1 is 1, but dimension 1 of operand 0 is 2
+  %both = tensor.concat dim(0) %a, %b : (tensor<?x?xf32>, tensor<?x?xf32>) -> tensor<?x?xf32>
+  return %both : tensor<?x?xf32>
+}
+
+// RUN: not %{run} slice --input=4xf32=1 --input=index=3 2>&1 | FileCheck %s --check-prefix=SLICE
+func.func @slice(%x: tensor<?xf32>, %first: index) -> tensor<2xf32> {
+  // SLICE: faults.mlir:[[#@LINE+1]]:{{.*}} it reaches indices 3 to 4 in dimension 0, whose size is 4
+  %part = tensor.extract_slice %x[%first] [2] [1] : tensor<?xf32> to tensor<2xf32>
+  return %part : tensor<2xf32>
+}
