@@ -9,8 +9,8 @@
 // CHECK:      memref.store %[[ELEMENT]], %[[SHARED]][%{{[^,]*}}]
 // CHECK:      gpu.barrier
 // CHECK:      func @main
-// CHECK:      %[[WINDOW:.*]] = memref.reinterpret_cast
-// CHECK:      args(%[[WINDOW]] : {{.*}}, %{{.*}} : index)
+// CHECK:      memref.reinterpret_cast
+// CHECK:      args(%{{.*}} : memref<?xf32, strided<[1], offset: ?>>, %{{[^,]*}} : index)
 !shared = memref<4x8xf32, #gpu.address_space<workgroup>>
 gpu.module @kernels {
   gpu.func @rows(%x: memref<?x?xf32>) workgroup(%shared: !shared) kernel {
