@@ -57,7 +57,9 @@ Expr formula::powi(Expr x, Expr n) {
     bounded = atLeast(atMost(n, largest), ~largest);
   }
   Expr result = powerOfSize(abs(x), integerToPair(toWord(bounded)));
-  return select((toWord(n) & 1) == 1, copySign(result, x), result);
+  // Lavapipe gives wrong lanes for a select on the parity of an i64.
+  Expr sign = toBits(x) & (toWord(n) << (x.getWidth() - 1));
+  return fromBits(toBits(result) | sign);
 }
 
 Expr formula::cbrt(Expr x) {
