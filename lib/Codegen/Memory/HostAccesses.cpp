@@ -17,7 +17,7 @@ using namespace sluice::memory;
 
 /// The memref of rank 0 that `op` accesses, once its indices have been checked.
 static Value viewElement(ImplicitLocOpBuilder &builder, Operation *op,
-                         Value buffer, MutableOperandRange indices) {
+                         Value buffer, const MutableOperandRange &indices) {
   if (indices.empty())
     return buffer;
   checkIndices(op, buffer, indices, /*runsOn=*/false);
