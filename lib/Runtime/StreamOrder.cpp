@@ -41,7 +41,7 @@ Result<Ref<Record>> SluiceStream::record(int64_t flags) {
   SLUICE_TRY_ASSIGN(Ref<Record> record, device.records.acquire(flags));
   const Involvement &involvement = ThreadState::get().getInvolvement(ordinal);
 
-  std::lock_guard lock(enqueueMutex);
+  std::lock_guard lock(enqueueLock);
   SLUICE_TRY(recordNativeEvent(device, record->native, native));
   record->point = getTail();
   record->lastFallible = lastFallible;

@@ -50,7 +50,7 @@ bool SluiceStream::hasCompleted(Ticket ticket) {
     return true;
   if (ThreadState::get().inHostFunction)
     return false;
-  std::unique_lock lock(enqueueMutex, std::try_to_lock);
+  std::unique_lock lock(enqueueLock, std::try_to_lock);
   if (!lock)
     return false;
 
@@ -143,13 +143,13 @@ Status SluiceStream::recover(const Epoch &failedEpoch) {
   // Whoever enqueues after this sees the failure and leaves the work out, so
   // the backend holds nothing that must be skipped once it has drained.
   {
-    std::lock_guard passedOthers(enqueueMutex);
+    std::lock_guard passedOthers(enqueueLock);
   }
   if (mayBeBusy())
     SLUICE_TRY(drain());
 
   Ref<Epoch> fresh(new Epoch);
-  std::lock_guard enqueueLock(enqueueMutex);
+  std::lock_guard noNewWork(enqueueLock);
   std::lock_guard lock(stateLock);
   if (epoch.get() == &failedEpoch) {
     epoch = std::move(fresh);

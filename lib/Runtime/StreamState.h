@@ -5,6 +5,7 @@
 
 #include "ADT/IntrusiveList.h"
 #include "ADT/SpinLock.h"
+#include "Memory/Block.h"
 #include "ThreadState.h"
 #include "VectorClock.h"
 #include "sluice-c/Backend.h"
@@ -95,7 +96,8 @@ private:
   std::atomic<bool> failed = false;
 
   /// Held while adding to the stream, which may block.
-  alignas(sluice::runtime::kCacheLineSize) std::mutex enqueueMutex;
+  alignas(sluice::runtime::kCacheLineSize) sluice::runtime::SpinLock
+      enqueueLock;
   std::atomic<Ticket> submitted = 0;
   std::atomic<Ticket> completed = 0;
   /// The last work that can fail this stream alone.
@@ -103,6 +105,7 @@ private:
   /// A native event by which hasCompleted() follows a busy stream.
   void *marker = nullptr;
   Ticket markerTicket = 0;
+  sluice::runtime::RecentBlocks recentBlocks;
 
   /// Taken last. Changing the two below takes both locks, and reading either.
   sluice::runtime::SpinLock stateLock;
@@ -116,7 +119,7 @@ namespace sluice::runtime {
 class Submission {
 public:
   Submission(SluiceStream &stream, ThreadState &thread)
-      : stream(stream), lock(stream.enqueueMutex),
+      : stream(stream), lock(stream.enqueueLock),
         number(stream.submitted.load(std::memory_order_relaxed) + 1) {
     Involvement &involvement = thread.getInvolvement(stream.ordinal);
     if (involvement.epoch != stream.epoch && !involvement.hasLostWork()) {
@@ -133,12 +136,17 @@ public:
   Point getPoint() const { return {&stream, number}; }
   /// Whether the work follows a failure, and so must not run.
   bool isSkipped() const { return skipped; }
+  /// Says that the work uses the blocks that start at `allocations`.
+  BlockTable::Access noteUse(std::span<void *const> allocations) {
+    return BlockTable::get().noteUse(allocations, getPoint(),
+                                     stream.recentBlocks);
+  }
   /// Says that the work can fail the stream.
   void markFallible() { stream.lastFallible = number; }
 
 private:
   SluiceStream &stream;
-  std::lock_guard<std::mutex> lock;
+  std::lock_guard<SpinLock> lock;
   const Ticket number;
   bool skipped;
 };

@@ -15,14 +15,12 @@ using namespace sluice::runtime;
 template <typename Submit>
 static Status enqueue(SluiceStream &stream, ThreadState &thread,
                       std::span<void *const> allocations, Submit submit) {
-  BlockTable &blocks = BlockTable::get();
   for (bool ordered = false;; ordered = true) {
     {
       Submission submission(stream, thread);
       if (submission.isSkipped()) [[unlikely]]
         return {};
-      BlockTable::Access access =
-          blocks.noteUse(allocations, submission.getPoint());
+      BlockTable::Access access = submission.noteUse(allocations);
       if (access == BlockTable::Access::Freed) [[unlikely]]
         return invalidArgument("the work uses memory that has been freed");
       if (access == BlockTable::Access::Ready || ordered) [[likely]]
@@ -31,7 +29,7 @@ static Status enqueue(SluiceStream &stream, ThreadState &thread,
     // A block was reused early for another stream, which this one has not
     // waited for. The work that used it before must still come first.
     for (void *allocation : allocations)
-      for (Point point : blocks.getReadyPoints(allocation))
+      for (Point point : BlockTable::get().getReadyPoints(allocation))
         SLUICE_TRY(stream.orderAfter(point));
   }
 }

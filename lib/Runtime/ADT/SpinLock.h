@@ -4,6 +4,7 @@
 #define SLUICE_LIB_RUNTIME_ADT_SPINLOCK_H
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <thread>
 
@@ -20,25 +21,38 @@ inline void relaxCore() {
 #endif
 }
 
-/// For sections so short that sleeping on a mutex would cost far more than they
-/// do. A waiter soon yields, in case the holder has lost its core.
+/// For locks that are seldom contended or briefly held. It costs one atomic
+/// operation where a mutex costs two. Nobody wakes a waiter: it spins, then
+/// yields in case the holder has lost its core, and then naps between tries.
 class SpinLock {
 public:
+  // NOLINTNEXTLINE(readability-identifier-naming): std::unique_lock's name.
+  bool try_lock() { return !held.exchange(true, std::memory_order_acquire); }
   void lock() {
-    constexpr int kSpinsBeforeYield = 128;
-    int spins = 0;
-    while (held.exchange(true, std::memory_order_acquire)) [[unlikely]] {
-      while (held.load(std::memory_order_relaxed)) {
-        if (++spins % kSpinsBeforeYield != 0)
-          relaxCore();
-        else
-          std::this_thread::yield();
-      }
-    }
+    if (!try_lock()) [[unlikely]]
+      lockContended();
   }
   void unlock() { held.store(false, std::memory_order_release); }
 
 private:
+  [[gnu::noinline]] void lockContended() {
+    constexpr int kSpins = 128;
+    constexpr int kYields = 16;
+    for (int yields = 0;;) {
+      for (int i = 0; i < kSpins; ++i) {
+        if (!held.load(std::memory_order_relaxed) && try_lock())
+          return;
+        relaxCore();
+      }
+      if (yields < kYields) {
+        ++yields;
+        std::this_thread::yield();
+      } else {
+        std::this_thread::sleep_for(std::chrono::microseconds(100));
+      }
+    }
+  }
+
   std::atomic<bool> held = false;
 };
 

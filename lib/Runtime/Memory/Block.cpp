@@ -7,10 +7,13 @@
 using namespace sluice;
 using namespace sluice::runtime;
 
-BlockTable::Shard &BlockTable::getShard(const void *address) {
+static size_t hashAddress(const void *address) {
   constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
-  uint64_t hash = reinterpret_cast<uintptr_t>(address) * kGoldenRatio;
-  return shards[hash >> (64 - kShardBits)];
+  return reinterpret_cast<uintptr_t>(address) * kGoldenRatio >> 48;
+}
+
+BlockTable::Shard &BlockTable::getShard(const void *address) {
+  return shards[hashAddress(address) % kShardCount];
 }
 
 template <typename Visitor>
@@ -39,6 +42,7 @@ void BlockTable::insert(Block &block) {
   Shard &shard = getShard(block.address);
   std::lock_guard lock(shard.lock);
   shard.blocks.emplace(block.address, &block);
+  ++version;
 }
 
 void BlockTable::erase(Block &block) {
@@ -47,6 +51,7 @@ void BlockTable::erase(Block &block) {
   auto [first, last] = shard.blocks.equal_range(block.address);
   shard.blocks.erase(std::find_if(
       first, last, [&](const auto &entry) { return entry.second == &block; }));
+  ++version;
 }
 
 void BlockTable::activate(Block &block, const SluiceCall *owner) {
@@ -59,6 +64,10 @@ void BlockTable::deactivate(Block &block, Point lastUse) {
   std::lock_guard lock(getShard(block.address).lock);
   block.live = false;
   block.owner = nullptr;
+  if (SluiceStream *user = block.regularUser.load(std::memory_order_relaxed)) {
+    addUse(block, {user, block.regularUse.load(std::memory_order_relaxed)});
+    block.regularUser.store(nullptr, std::memory_order_relaxed);
+  }
   if (lastUse.stream)
     addUse(block, lastUse);
 }
@@ -89,28 +98,60 @@ Result<Block *> BlockTable::findOwned(const void *address,
   return found;
 }
 
-BlockTable::Access BlockTable::noteUse(std::span<void *const> addresses,
-                                       Point use) {
-  Access access = Access::Ready;
-  for (const void *address : addresses) {
-    bool known = false;
-    bool live = false;
-    forEachAt(address, [&](Block &block) {
-      known = true;
-      if (!block.live)
-        return;
-      live = true;
+/// Whether `stream` could reach `block` before its previous life is over.
+static bool isEarly(const Block &block, SluiceStream &stream) {
+  Point ready = block.readyAt;
+  return ready.stream && !ready.stream->isKnownComplete(ready.ticket) &&
+         !stream.isOrderedAfter(ready);
+}
+
+BlockTable::Access BlockTable::noteUseLocked(const void *address, Point use,
+                                             RecentBlocks::Entry &found) {
+  found = {address, nullptr, version};
+  int known = 0;
+  bool live = false;
+  bool early = false;
+  forEachAt(address, [&](Block &block) {
+    ++known;
+    found.block = &block;
+    if (!block.live)
+      return;
+    live = true;
+    early |= isEarly(block, *use.stream);
+    SluiceStream *user = block.regularUser.load(std::memory_order_relaxed);
+    if (early || (user && user != use.stream)) {
       addUse(block, use);
-      Point ready = block.readyAt;
-      if (ready.stream && ready.stream != use.stream &&
-          !ready.stream->isKnownComplete(ready.ticket) &&
-          !use.stream->isOrderedAfter(ready))
-        access = Access::Early;
-    });
-    if (known && !live)
-      return Access::Freed;
+    } else {
+      block.regularUser.store(use.stream, std::memory_order_relaxed);
+      block.regularUse.store(use.ticket, std::memory_order_relaxed);
+    }
+  });
+  if (known > 1)
+    found = {};
+  if (known != 0 && !live)
+    return Access::Freed;
+  return early ? Access::Early : Access::Ready;
+}
+
+BlockTable::Access BlockTable::noteUse(std::span<void *const> addresses,
+                                       Point use, RecentBlocks &recent) {
+  Access worst = Access::Ready;
+  uint64_t now = version;
+  for (const void *address : addresses) {
+    RecentBlocks::Entry &entry =
+        recent.entries[hashAddress(address) % recent.entries.size()];
+    if (entry.address == address && entry.version == now) {
+      Block *block = entry.block;
+      if (!block)
+        continue;
+      if (block->regularUser.load(std::memory_order_relaxed) == use.stream) {
+        block->regularUse.store(use.ticket, std::memory_order_relaxed);
+        continue;
+      }
+    }
+    worst = std::max(worst, noteUseLocked(address, use, entry));
   }
-  return access;
+  return worst;
 }
 
 std::vector<Point> BlockTable::getReadyPoints(const void *address) {

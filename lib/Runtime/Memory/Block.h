@@ -35,10 +35,27 @@ struct Block : ListNode<Block> {
   /// The last use on each stream.
   std::vector<Point> uses;
 
-  /// These two are always BlockTable's.
+  /// The rest is always BlockTable's. One stream that uses a live block keeps
+  /// its last use here and not in `uses`, and so needs no lock to update it.
+  std::atomic<SluiceStream *> regularUser = nullptr;
+  std::atomic<Ticket> regularUse = 0;
   bool live = false;
   /// The call that must free the block, if one must.
   const SluiceCall *owner = nullptr;
+};
+
+/// What a stream found in the BlockTable at the addresses that it used last.
+class RecentBlocks {
+  friend class BlockTable;
+
+  struct Entry {
+    const void *address = nullptr;
+    /// Null if no block starts there.
+    Block *block = nullptr;
+    /// The entry holds only while this is the table's version.
+    uint64_t version = 0;
+  };
+  std::array<Entry, 64> entries;
 };
 
 /// Finds the block that starts at an address, whichever allocator it came from.
@@ -46,6 +63,7 @@ struct Block : ListNode<Block> {
 /// address; a use then counts for both. Safe to use from any thread.
 class BlockTable {
 public:
+  /// From best to worst.
   enum class Access : uint8_t {
     Ready,
     /// The stream is not ordered after a block's `readyAt`.
@@ -72,8 +90,10 @@ public:
   /// The error says why `owner` holds no such allocation.
   Result<Block *> findOwned(const void *address, const SluiceCall &owner);
 
-  /// Addresses that start no block are ignored.
-  Access noteUse(std::span<void *const> addresses, Point use);
+  /// Addresses that start no block are ignored. `recent` belongs to the stream
+  /// of `use`, and calls for one stream must not overlap.
+  Access noteUse(std::span<void *const> addresses, Point use,
+                 RecentBlocks &recent);
   std::vector<Point> getReadyPoints(const void *address);
 
 private:
@@ -82,13 +102,18 @@ private:
     SpinLock lock;
     std::unordered_multimap<const void *, Block *> blocks;
   };
-  static constexpr int kShardBits = 6;
+  static constexpr size_t kShardCount = 64;
 
   Shard &getShard(const void *address);
   template <typename Visitor>
   void forEachAt(const void *address, Visitor visit);
 
-  std::array<Shard, 1 << kShardBits> shards;
+  Access noteUseLocked(const void *address, Point use,
+                       RecentBlocks::Entry &found);
+
+  std::array<Shard, kShardCount> shards;
+  /// Rises when a block is inserted or erased, which is rare once warm.
+  std::atomic<uint64_t> version = 1;
 };
 
 } // namespace sluice::runtime
