@@ -20,6 +20,8 @@ enum class Path {
   Inline,
   /// The stream is stopped until the whole chain is queued.
   Backlog,
+  /// The stream is stopped for the first half, and then catches up.
+  CatchUp,
   /// The kernel's size is unknown, so a worker runs it as it is queued.
   Handoff,
 };
@@ -37,10 +39,10 @@ static int32_t add(const void *arguments, int64_t, SluiceFault *) {
   return 0;
 }
 
-static std::atomic<bool> chainIsQueued;
+static std::atomic<bool> mayRun;
 
-static int32_t waitForChain(const void *, int64_t, SluiceFault *) {
-  while (!chainIsQueued) {
+static int32_t waitUntilAllowed(const void *, int64_t, SluiceFault *) {
+  while (!mayRun) {
   }
   return 0;
 }
@@ -67,18 +69,21 @@ static void launchChain(benchmark::State &state, Path path) {
                       sizeof(arguments),
                       allocations.data(),
                       allocations.size()};
-  SluiceKernel stopper = makeKernel(waitForChain, 1);
+  SluiceKernel stopper = makeKernel(waitUntilAllowed, 1);
   SluiceLaunch stop{&stopper, {1, 1, 1}, {1, 1, 1}, -1, nullptr, 0, nullptr, 0};
 
   Program program;
   while (state.KeepRunningBatch(kLength)) {
     Call call(program, device);
-    chainIsQueued = false;
-    if (path == Path::Backlog)
+    mayRun = false;
+    if (path == Path::Backlog || path == Path::CatchUp)
       sluice_cpu_launch(call.getHandle(), nullptr, stream.getHandle(), &stop);
-    for (int64_t i = 0; i < kLength; ++i)
+    for (int64_t i = 0; i < kLength; ++i) {
+      if (path == Path::CatchUp && i == kLength / 2)
+        mayRun = true;
       sluice_cpu_launch(call.getHandle(), nullptr, stream.getHandle(), &launch);
-    chainIsQueued = true;
+    }
+    mayRun = true;
     sluice_cpu_stream_synchronize(call.getHandle(), nullptr,
                                   stream.getHandle());
     require(call.finish());
@@ -89,4 +94,5 @@ static void launchChain(benchmark::State &state, Path path) {
 
 BENCHMARK_CAPTURE(launchChain, inline, Path::Inline)->UseRealTime();
 BENCHMARK_CAPTURE(launchChain, backlog, Path::Backlog)->UseRealTime();
+BENCHMARK_CAPTURE(launchChain, catch_up, Path::CatchUp)->UseRealTime();
 BENCHMARK_CAPTURE(launchChain, handoff, Path::Handoff)->UseRealTime();

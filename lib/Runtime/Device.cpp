@@ -44,12 +44,13 @@ Status SluiceDevice::init() {
 
 Status SluiceDevice::synchronize() {
   SLUICE_TRY(init());
-  Status failures = streams.takeOrphanedFailure();
+  Status failures;
   streams.forEach([&](SluiceStream &stream) {
     // An external stream with nothing of ours on it may no longer exist.
     if (stream.mayBeBusy() || stream.hasFailureToReport())
       joinFailure(failures, stream.synchronize());
   });
+  joinFailure(failures, streams.takeOrphanedFailure());
   if (backend.table.deviceSynchronize)
     joinFailure(failures, call<&SluiceBackend::deviceSynchronize>(
                               "synchronizing the device"));

@@ -167,8 +167,8 @@ void SluiceStream::dropReportedFailure() {
     return;
   Ref<Epoch> observed = getEpoch();
   if (observed->hasFailed()) {
-    // What is left is being skipped, so this wait is short. After a driver's
-    // error the stream stays failed, and its next waiter hears of both.
+    // Only waits are left in the stream, as its work is skipped. After a
+    // driver's error it stays failed, and its next waiter hears of both.
     if (!observed->getFailure()->wasReported() || !recover(*observed).ok())
       return;
   }

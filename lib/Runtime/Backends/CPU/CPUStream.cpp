@@ -98,10 +98,22 @@ void CPUStream::resume(StreamList &unblocked, Runner *runner) {
       stream->submit(*kernel, /*byRunner=*/false);
 }
 
+/// A reader right behind the writer would pass every cache line of the queue
+/// back and forth with it, and would give up the stream and get it back through
+/// the scheduler every few commands. After a pause it finds a batch.
+void CPUStream::letProducerGetAhead(const Runner &runner) {
+  constexpr Clock::duration kPause = 4us;
+  if (runner.role != Runner::Role::Waiter && runner.hasSlot &&
+      queue.hasReadAllKnown())
+    spinUntil([&] { return device.scheduler.hasReady(); }, kPause, Yield::No);
+}
+
 void CPUStream::completeHead(Runner *runner) {
   StreamList unblocked;
-  while (true) {
+  for (bool inChain = false;; inChain = true) {
     pop(runner, unblocked);
+    if (inChain && unblocked.empty())
+      letProducerGetAhead(*runner);
     const Command *command = advanceToKernel(runner, unblocked);
     resume(unblocked, runner);
     if (!command)
@@ -147,6 +159,9 @@ void CPUStream::notify(Position head, Runner *runner, StreamList &unblocked) {
   if (runner)
     device.scheduler.prepareToWakeWaiter(*runner);
   progressed.notify_all();
+  // With every core busy, the waiter could otherwise sit out a time slice.
+  if (runner && priority < kDefaultPriority && device.scheduler.hasReady())
+    std::this_thread::yield();
 }
 
 /// Takes over `waiter` until `position`, unless that has been reached.

@@ -44,6 +44,7 @@ public:
 
   /// From any thread.
   Milestone getTail() { return {this, queue.getTail()}; }
+  Position getHead() const { return queue.getHead(); }
   bool hasReached(Position position) const {
     return queue.getHead() >= position;
   }
@@ -92,6 +93,7 @@ private:
   void notify(Position head, Runner *runner, StreamList &unblocked);
   static void resume(StreamList &unblocked, Runner *runner);
 
+  void letProducerGetAhead(const Runner &runner);
   bool tryBlock(CPUStream &waiter, Position position);
   void submit(const Command &kernel, bool byRunner);
 

@@ -6,6 +6,7 @@
 #include "ADT/SpinLock.h"
 #include "Backends/CPU/Command.h"
 
+#include <algorithm>
 #include <cstring>
 #include <new>
 
@@ -52,6 +53,9 @@ public:
     if (payloadSize != 0)
       std::memcpy(copy, payload, payloadSize);
     tail = end;
+    for (size_t line = 0; line < std::min(size, kPrefetchDistance);
+         line += kCacheLineSize)
+      prefetchForWrite(at(end + kPrefetchDistance + line));
   }
 
   /// For the reader. Null if the queue is empty.
@@ -65,22 +69,44 @@ public:
     return &read(pop());
   }
 
+  /// For the reader. Whether peek() would have to look at the writer's side.
+  bool hasReadAllKnown() const {
+    return head.load(std::memory_order_relaxed) == knownTail;
+  }
+
   /// For the reader. Drops the first command, and returns the new head.
   Position pop() {
     Position position = head.load(std::memory_order_relaxed);
     const Command &command = read(position);
     if (command.payloadOnHeap)
       delete[] static_cast<std::byte *>(command.payload);
+    // Only lines that the writer is done with.
+    Position ahead = position + kPrefetchDistance;
+    for (Position line = ahead;
+         line < std::min(ahead + command.size, knownTail);
+         line += kCacheLineSize)
+      __builtin_prefetch(at(line));
     return head = position + command.size;
   }
 
 private:
   static constexpr size_t kMaxInlinePayload = size_t{16} << 10;
   static constexpr size_t kRewindPeriod = size_t{32} << 10;
+  /// The other side had each line last, and fetching it from another core takes
+  /// as long as several commands do.
+  static constexpr size_t kPrefetchDistance = 4096;
   static_assert(sizeof(Command) <= kCacheLineSize);
 
   static size_t roundUp(size_t size) {
     return (size + kCacheLineSize - 1) & ~(kCacheLineSize - 1);
+  }
+  static void prefetchForWrite(const std::byte *address) {
+#ifdef __x86_64__
+    // The builtin would prefetch for reading, unless built for a newer core.
+    asm volatile("prefetchw %0" : : "m"(*address));
+#else
+    __builtin_prefetch(address, /*write=*/1);
+#endif
   }
   std::byte *at(Position position) const { return ring + position % kCapacity; }
   const Command &read(Position position) const {
@@ -90,7 +116,7 @@ private:
   /// A queue that is often empty keeps to the start of its ring, which stays in
   /// the cache, and leaves the other pages untouched.
   bool shouldRewind(Position position) {
-    constexpr size_t kCheckPeriod = 1024;
+    constexpr size_t kCheckPeriod = 8192;
     if (position % kCapacity < kRewindPeriod || position < nextRewindCheck)
       return false;
     nextRewindCheck = position + kCheckPeriod;

@@ -8,6 +8,29 @@
 using namespace sluice::runtime;
 using namespace sluice::runtime::cpu;
 
+namespace {
+/// Each look at a stream's head takes its cache line from the thread that is
+/// advancing it, so this looks less often the further there is to go.
+class ProgressPoll {
+public:
+  explicit ProgressPoll(Milestone target) : target(target) {}
+
+  bool operator()() {
+    constexpr Position kBytesPerSkip = 256;
+    constexpr Position kMaxSkips = 128;
+    if (skips-- > 0)
+      return false;
+    Position head = std::min(target.stream->getHead(), target.position);
+    skips = std::min((target.position - head) / kBytesPerSkip, kMaxSkips);
+    return head == target.position;
+  }
+
+private:
+  Milestone target;
+  Position skips = 0;
+};
+} // namespace
+
 /// Runs work from the seat until `target` is reached or the seat would be of
 /// more use to the reserve.
 static void workFromSeat(Scheduler &scheduler, Milestone target) {
@@ -26,8 +49,9 @@ static void workFromSeat(Scheduler &scheduler, Milestone target) {
     }
     Clock::time_point now = Clock::now();
     idleSince = idleSince.value_or(now);
+    ProgressPoll isDone(target);
     auto hasChanged = [&] {
-      return isReached(target) || scheduler.getVersion() != version;
+      return isDone() || scheduler.getVersion() != version;
     };
     if (now - *idleSince > kSpinTime ||
         !spinUntil(hasChanged, scheduler.hasReady() ? kPatience : kSpinTime,
@@ -46,7 +70,7 @@ void cpu::helpUntil(Milestone target) {
   } else if (target.stream->priority < kDefaultPriority) {
     // Every core may be busy, and a thread that sleeps can then wait a whole
     // time slice to get one back. Urgent work is worth keeping the core for.
-    spinUntil([&] { return isReached(target); }, kSpinTime, Yield::No);
+    spinUntil(ProgressPoll(target), kSpinTime, Yield::No);
   }
   sleepUntil(target);
 }
