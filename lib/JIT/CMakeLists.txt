@@ -1,21 +1,19 @@
 add_sluice_mlir_library(SluiceJIT
-  Array.cpp
   Compilation.cpp
   Compiler.cpp
   Dialects.cpp
-  ElementType.cpp
   Entry.cpp
   Executable.cpp
   HostSymbols.cpp
   LoadedObject.cpp
   ObjectEmitter.cpp
   RecursionGuard.cpp
-  Signature.cpp
   Source.cpp
   Transfer.cpp
   WrittenArguments.cpp
 
   AheadOfTime/AheadOfTime.cpp
+  AheadOfTime/CInterface.cpp
   AheadOfTime/KernelFiles.cpp
   AheadOfTime/Statistics.cpp
   LINK_LIBS SluiceConversion SluiceRuntime ${CMAKE_DL_LIBS}

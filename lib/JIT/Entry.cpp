@@ -90,8 +90,10 @@ static FailureOr<Parameter> describe(Type type, Location loc,
       return refuse("it must be in host memory or #sluice.device_memory");
     if (!memref.getLayout().isIdentity()) {
       Parameter::Layout layout;
-      if (failed(memref.getStridesAndOffset(layout.strides, layout.offset)))
+      SmallVector<int64_t> strides;
+      if (failed(memref.getStridesAndOffset(strides, layout.offset)))
         return refuse("its layout must be strided");
+      layout.strides.assign(strides);
       parameter.layout = std::move(layout);
     }
   }

@@ -3,7 +3,7 @@
 #ifndef SLUICE_LIB_JIT_ENTRY_H
 #define SLUICE_LIB_JIT_ENTRY_H
 
-#include "sluice/JIT/Signature.h"
+#include "sluice/Support/Signature.h"
 
 #include "mlir/IR/BuiltinOps.h"
 

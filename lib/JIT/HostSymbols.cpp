@@ -3,45 +3,14 @@
 #include "HostSymbols.h"
 
 #include "sluice/Runtime/EntryPoints.h"
+#include "sluice/Runtime/StoredProgram.h"
 
 #include "llvm/ADT/StringSwitch.h"
 
 #include <array>
-#include <bit>
-#include <cmath>
 #include <dlfcn.h>
-#include <pthread.h>
 
 using namespace sluice;
-
-/// Where the calling thread's stack runs low, or 0 if that is not known.
-static uintptr_t findStackLimit() {
-  // Enough to report the failure, and to run a kernel's tile inline.
-  constexpr size_t kReserve = 1 << 20;
-  pthread_attr_t attributes;
-  if (pthread_getattr_np(pthread_self(), &attributes) != 0)
-    return 0;
-  void *lowest = nullptr;
-  size_t size = 0;
-  pthread_attr_getstack(&attributes, &lowest, &size);
-  pthread_attr_destroy(&attributes);
-  return uintptr_t(lowest) + std::min(kReserve, size / 4);
-}
-
-static bool hasStackRoom() {
-  static thread_local const uintptr_t limit = findStackLimit();
-  return uintptr_t(__builtin_frame_address(0)) > limit;
-}
-
-/// libgcc lacks this before version 13. A bf16 is returned in the low bits of
-/// the register that would hold a float.
-static float truncateFloatToBF16(float value) {
-  auto bits = std::bit_cast<uint32_t>(value);
-  uint32_t roundedToEven = bits + 0x7FFF + (bits >> 16 & 1);
-  uint32_t quieted = bits | 0x400000;
-  return std::bit_cast<float>((std::isnan(value) ? quieted : roundedToEven) >>
-                              16);
-}
 
 static void *findInSystemLibraries(const std::string &name) {
   static const std::array<void *, 4> libraries = {
@@ -60,7 +29,8 @@ void *sluice::findHostSymbol(llvm::StringRef name) {
   if (void *address = findInSystemLibraries(name.str()))
     return address;
   return llvm::StringSwitch<void *>(name)
-      .Case(kHasStackRoomName, reinterpret_cast<void *>(hasStackRoom))
-      .Case("__truncsfbf2", reinterpret_cast<void *>(truncateFloatToBF16))
+      .Case(kHasStackRoomName, reinterpret_cast<void *>(sluice_has_stack_room))
+      .Case("__truncsfbf2",
+            reinterpret_cast<void *>(sluice_truncate_f32_to_bf16))
       .Default(nullptr);
 }

@@ -23,6 +23,7 @@ static Result<Machine> createMachine(llvm::orc::JITTargetMachineBuilder host) {
   host.setRelocationModel(llvm::Reloc::PIC_);
   host.setCodeModel(llvm::CodeModel::Small);
   host.setCodeGenOptLevel(llvm::CodeGenOptLevel::Less);
+  host.getOptions().UseInitArray = true;
   llvm::Expected<Machine> machine = host.createTargetMachine();
   if (!machine)
     return Status(StatusCode::Unavailable, toString(machine.takeError()));

@@ -1,7 +1,6 @@
 //===- Transfer.cpp - Host arrays to and from a program -------------------===//
 
 #include "sluice/JIT/Transfer.h"
-#include "sluice/Runtime/SyncDebug.h"
 #include "sluice/Support/Strings.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -11,72 +10,15 @@
 using namespace sluice;
 using namespace sluice::runtime;
 
-/// Copies the bytes that `onDevice` spans from or to `onHost`, and waits.
-static Status copySpan(const ArrayView &onDevice, std::byte *onHost,
-                       int64_t direction, Device device) {
-  ArrayView::Span span = onDevice.getSpan();
-  Address source = {onDevice.allocation, onDevice.base + span.begin};
-  Address target = {nullptr, onHost};
-  if (direction == SLUICE_COPY_TO_DEVICE)
-    std::swap(source, target);
-  SLUICE_TRY_ASSIGN(Stream stream, Stream::getCurrent(device));
-  SLUICE_TRY(stream.copy(source, target, span.end - span.begin, direction));
-  UnreportedSyncScope unreported;
-  return stream.synchronize();
-}
-
-namespace {
-/// Host memory laid out like a strided view of device memory.
-struct Mirror {
-  HostArray bytes;
-  ArrayView view;
-
-  static Result<Mirror> create(ArrayView view) {
-    ArrayView::Span span = view.getSpan();
-    SLUICE_TRY_ASSIGN(
-        HostArray bytes,
-        HostArray::create(ElementType::I8, span.end - span.begin));
-    view.space = MemorySpace::Host;
-    view.allocation = view.base = bytes.getBytes().data();
-    view.offset -= span.begin / int64_t(getByteSize(view.elementType));
-    return Mirror{std::move(bytes), std::move(view)};
-  }
-};
-} // namespace
-
 Status sluice::upload(const HostArray &source, const ArrayView &target,
                       Device device) {
-  if (target.space == MemorySpace::Host) {
-    copyElements(source.getView(), target);
-    return {};
-  }
-  if (target.isDense())
-    return copySpan(target, source.getView().base, SLUICE_COPY_TO_DEVICE,
-                    device);
-  SLUICE_TRY_ASSIGN(Mirror mirror, Mirror::create(target));
-  copyElements(source.getView(), mirror.view);
-  return copySpan(target, mirror.view.base, SLUICE_COPY_TO_DEVICE, device);
-}
-
-static Status gather(const ArrayView &source, const ArrayView &target,
-                     Device device) {
-  if (source.space == MemorySpace::Host) {
-    copyElements(source, target);
-    return {};
-  }
-  if (source.isDense())
-    return copySpan(source, target.base, SLUICE_COPY_FROM_DEVICE, device);
-  SLUICE_TRY_ASSIGN(Mirror mirror, Mirror::create(source));
-  SLUICE_TRY(
-      copySpan(source, mirror.view.base, SLUICE_COPY_FROM_DEVICE, device));
-  copyElements(mirror.view, target);
-  return {};
+  return copyArray(source.getView(), target, device);
 }
 
 Result<HostArray> sluice::download(const ArrayView &source, Device device) {
   SLUICE_TRY_ASSIGN(HostArray array,
                     HostArray::create(source.elementType, source.shape));
-  SLUICE_TRY(gather(source, array.getView(), device));
+  SLUICE_TRY(copyArray(source, array.getView(), device));
   // LLVM leaves the other bits of a stored i1 unspecified.
   if (source.elementType == ElementType::I1)
     for (std::byte &byte : array.getBytes())

@@ -4,10 +4,13 @@ find_package(Threads REQUIRED)
 add_library(SluiceRuntime SHARED
   Backend.cpp
   Call.cpp
+  CopyArray.cpp
   Device.cpp
   EntryPoints.cpp
   Errors.cpp
   Event.cpp
+  Helpers.cpp
+  Invoke.cpp
   Operations.cpp
   Process.cpp
   Program.cpp
@@ -21,6 +24,9 @@ add_library(SluiceRuntime SHARED
   StreamWork.cpp
   SyncDebug.cpp
   ThreadState.cpp
+
+  CAPI/Runtime.cpp
+  CAPI/StoredProgram.cpp
 
   Memory/Allocator.cpp
   Memory/Block.cpp

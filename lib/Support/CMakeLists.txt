@@ -1,6 +1,9 @@
 add_sluice_library(SluiceSupport
+  Array.cpp
   DeviceString.cpp
+  ElementType.cpp
   Priority.cpp
+  Signature.cpp
   Strings.cpp
   Target.cpp
 )

@@ -1,19 +1,22 @@
 //===- sluice-compile.cpp - Compiles a program to files -------------------===//
 
 #include "FatalErrors.h"
+#include "Link.h"
 #include "Outputs.h"
 #include "Tool.h"
 
 #include "sluice/JIT/AheadOfTime.h"
 #include "sluice/Support/Strings.h"
 
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/JSON.h"
+#include "llvm/Support/Path.h"
 
 using namespace sluice;
 namespace cl = llvm::cl;
 
 namespace {
-enum class Emit : uint8_t { Kernels, LLVM };
+enum class Emit : uint8_t { Kernels, LLVM, Object, Shared };
 
 struct Flags {
   cl::OptionCategory category{"Options"};
@@ -25,15 +28,22 @@ struct Flags {
       cl::desc("Such as cpu, vulkan, mtia, cuda:sm_90 or hip:gfx90a")};
   cl::opt<Emit> emit{
       "emit", cl::cat(category), cl::desc("What to write"),
-      cl::values(clEnumValN(Emit::Kernels, "kernels",
-                            "A folder, with a file a kernel"),
-                 clEnumValN(Emit::LLVM, "llvm", "The host code, as LLVM IR"))};
+      cl::values(
+          clEnumValN(Emit::Kernels, "kernels",
+                     "A folder, with a file a kernel"),
+          clEnumValN(Emit::LLVM, "llvm", "The host code, as LLVM IR"),
+          clEnumValN(Emit::Object, "object", "An object file and its C header"),
+          clEnumValN(Emit::Shared, "shared",
+                     "A shared library and its C header"))};
   cl::opt<std::string> output{"o", cl::cat(category), cl::value_desc("path"),
                               cl::desc("Where to write it")};
   cl::opt<std::string> entry{
       "entry", cl::cat(category), cl::value_desc("name"),
       cl::desc("What to compile (default: main, or else the only public "
                "function)")};
+  cl::opt<std::string> name{
+      "name", cl::cat(category), cl::value_desc("identifier"),
+      cl::desc("The C function's name (default: <output>_<entry>)")};
   cl::opt<bool> stats{
       "stats", cl::cat(category),
       cl::desc("Print counts of kernels, streams and memory as JSON")};
@@ -71,11 +81,42 @@ static Status printStatistics(const ProgramStatistics &counts) {
   return finishWriting(llvm::outs(), "<stdout>");
 }
 
+static OutputOptions getOutputOptions(const Flags &flags) {
+  llvm::StringRef stem = llvm::sys::path::stem(flags.output);
+  if (flags.emit == Emit::Shared && stem != "lib")
+    stem.consume_front("lib");
+  bool needsCode = !flags.output.empty();
+  OutputKind kind = !needsCode || flags.emit == Emit::LLVM ? OutputKind::LLVM
+                    : flags.emit == Emit::Kernels          ? OutputKind::Kernels
+                                                           : OutputKind::Object;
+  return {kind, flags.name, concat(stem, '_')};
+}
+
+static Status writeWithHeader(llvm::StringRef path, llvm::StringRef code,
+                              llvm::StringRef header, Outputs &outputs) {
+  SLUICE_TRY(outputs.addFile(path, code));
+  // There is no place beside a device or a pipe.
+  if (bool isSpecial = false;
+      !llvm::sys::fs::is_other(path, isSpecial) && isSpecial)
+    return {};
+  llvm::SmallString<128> headerPath = path;
+  llvm::sys::path::replace_extension(headerPath, "h");
+  return outputs.addFile(headerPath, header);
+}
+
 static Status write(const Flags &flags, const CompiledProgram &program,
                     Outputs &outputs) {
   const std::string &path = flags.output;
   if (flags.emit == Emit::LLVM)
     return outputs.addFile(path, program.code);
+  if (flags.emit == Emit::Object)
+    return writeWithHeader(path, program.code, program.header, outputs);
+  if (flags.emit == Emit::Shared) {
+    SLUICE_TRY_ASSIGN(
+        std::string library,
+        linkSharedLibrary(program.code, llvm::sys::path::filename(path)));
+    return writeWithHeader(path, library, program.header, outputs);
+  }
   SLUICE_TRY(outputs.addFolder(path));
   for (const KernelFile &kernel : program.kernels)
     SLUICE_TRY(
@@ -90,10 +131,9 @@ static Status run(const Flags &flags) {
   SLUICE_TRY_ASSIGN(auto file, readFile(flags.file));
 
   setActivity("compiling the program");
-  OutputKind kind =
-      flags.emit == Emit::Kernels ? OutputKind::Kernels : OutputKind::LLVM;
-  SLUICE_TRY_ASSIGN(CompiledProgram program,
-                    compileAheadOfTime(file->getBuffer(), kind, options));
+  SLUICE_TRY_ASSIGN(
+      CompiledProgram program,
+      compileAheadOfTime(file->getBuffer(), getOutputOptions(flags), options));
 
   setActivity("writing the output");
   Outputs outputs(flags.file);

@@ -9,7 +9,7 @@
 #ifndef SLUICE_TOOLS_SLUICE_RUN_LITERAL_H
 #define SLUICE_TOOLS_SLUICE_RUN_LITERAL_H
 
-#include "sluice/JIT/Array.h"
+#include "sluice/Support/Array.h"
 
 #include "llvm/Support/raw_ostream.h"
 

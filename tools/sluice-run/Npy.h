@@ -8,7 +8,7 @@
 #ifndef SLUICE_TOOLS_SLUICE_RUN_NPY_H
 #define SLUICE_TOOLS_SLUICE_RUN_NPY_H
 
-#include "sluice/JIT/Array.h"
+#include "sluice/Support/Array.h"
 
 #include "llvm/Support/raw_ostream.h"
 

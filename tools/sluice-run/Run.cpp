@@ -122,7 +122,7 @@ static Result<Results> invokeAndWait(const Executable &executable,
 static Result<std::vector<HostArray>>
 runOnce(const Executable &executable, const StagedArguments &arguments) {
   SLUICE_TRY_ASSIGN(Results results, invokeAndWait(executable, arguments));
-  std::vector<ArrayView> views = results.getViews();
+  std::vector<ArrayView> views(results.views.begin(), results.views.end());
   for (size_t position : getOutArguments(executable.getSignature()))
     views.push_back(arguments.getViews()[position]);
 

@@ -7,7 +7,15 @@
 
 namespace sluice {
 
-enum class OutputKind : uint8_t { Kernels, LLVM };
+enum class OutputKind : uint8_t { Kernels, LLVM, Object };
+
+struct OutputOptions {
+  OutputKind kind = OutputKind::Object;
+  /// The name of an object's C function. If empty, it is `prefix` and then the
+  /// entry's name, with `_` for what C does not allow.
+  std::string name;
+  std::string prefix;
+};
 
 /// Counts of what is written in the code, so an op in a loop counts once.
 /// docs/sluice-compile.md defines each.
@@ -32,13 +40,15 @@ struct CompiledProgram {
   std::vector<KernelFile> kernels;
   /// For the other kinds.
   std::string code;
+  /// Only for OutputKind::Object: declares its function.
+  std::string header;
   ProgramStatistics statistics;
 };
 
 /// Compiles MLIR text or bytecode for `options.target`, which must be given.
 /// It needs no device, and fails as `compile` does. Safe from any thread.
 Result<CompiledProgram> compileAheadOfTime(std::string_view source,
-                                           OutputKind kind,
+                                           const OutputOptions &output,
                                            const CompileOptions &options);
 
 } // namespace sluice

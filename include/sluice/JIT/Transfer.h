@@ -27,8 +27,7 @@ private:
 };
 
 /// Copies the elements of `source` to `target`, which has the same shape and
-/// type, and is in host memory or on `device`. On a device, the gaps between
-/// its elements are overwritten too.
+/// type, and is in host memory or on `device`.
 Status upload(const HostArray &source, const ArrayView &target,
               runtime::Device device);
 

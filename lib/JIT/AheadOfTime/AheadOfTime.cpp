@@ -2,11 +2,13 @@
 
 #include "sluice/JIT/AheadOfTime.h"
 
+#include "CInterface.h"
 #include "Compilation.h"
 #include "KernelFiles.h"
 #include "ObjectEmitter.h"
 #include "Statistics.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/TargetParser/Host.h"
 
 using namespace sluice;
@@ -25,6 +27,15 @@ static StringRef chooseProcessor(const Target &target) {
                                                                 : "generic";
 }
 
+static std::string chooseName(const OutputOptions &output,
+                              const Signature &signature) {
+  if (!output.name.empty())
+    return output.name;
+  std::string name = output.prefix + signature.name;
+  std::ranges::replace_if(name, std::not_fn(llvm::isAlnum), '_');
+  return llvm::isDigit(name[0]) ? "_" + name : name;
+}
+
 static std::string printIR(llvm::Module &module, llvm::TargetMachine &machine) {
   optimize(module, machine);
   for (llvm::Function &function : module) {
@@ -39,7 +50,7 @@ static std::string printIR(llvm::Module &module, llvm::TargetMachine &machine) {
 }
 
 Result<CompiledProgram>
-sluice::compileAheadOfTime(std::string_view source, OutputKind kind,
+sluice::compileAheadOfTime(std::string_view source, const OutputOptions &output,
                            const CompileOptions &options) {
   if (!options.target)
     return Status(StatusCode::InvalidArgument, "no target was given");
@@ -53,10 +64,16 @@ sluice::compileAheadOfTime(std::string_view source, OutputKind kind,
       auto module,
       compilation.lower(target, createStatisticsObserver(program.statistics)));
 
-  if (kind == OutputKind::Kernels) {
+  if (output.kind == OutputKind::Kernels) {
     SLUICE_TRY_ASSIGN(program.kernels, extractKernels(*module, compilation));
-  } else {
+  } else if (output.kind == OutputKind::LLVM) {
     program.code = printIR(*module, *machine);
+  } else {
+    std::string name = chooseName(output, signature);
+    SLUICE_TRY(addCInterface(*module, name, signature, target, *machine));
+    SLUICE_TRY_ASSIGN(auto object, compilation.emitObject(*module));
+    program.code = object->getBuffer();
+    program.header = printCHeader(name, signature, target);
   }
   return program;
 }

@@ -16,7 +16,8 @@ static Device getCpu() { return take(Device::get("cpu")); }
 
 static ArrayView viewOf(std::span<int32_t> elements,
                         MemorySpace space = MemorySpace::Host) {
-  return ArrayView::getDense(ElementType::I32, int64_t(elements.size()), space,
+  return ArrayView::getDense(ElementType::I32,
+                             std::array{int64_t(elements.size())}, space,
                              elements.data());
 }
 

@@ -1,19 +1,21 @@
 //===- Array.h - Arguments and results of a program -----------------------===//
 
-#ifndef SLUICE_JIT_ARRAY_H
-#define SLUICE_JIT_ARRAY_H
+#ifndef SLUICE_SUPPORT_ARRAY_H
+#define SLUICE_SUPPORT_ARRAY_H
 
-#include "sluice/JIT/ElementType.h"
+#include "sluice/Support/ElementType.h"
+#include "sluice/Support/SmallArray.h"
 #include "sluice/Support/Status.h"
-
-#include "llvm/ADT/ArrayRef.h"
-#include "llvm/ADT/SmallVector.h"
 
 #include <cstdlib>
 
 namespace sluice {
 
+/// The values are part of the ABI of stored programs.
 enum class MemorySpace : uint8_t { Host, Device };
+
+/// A number for each dimension.
+using Dimensions = SmallArray<int64_t, 4>;
 
 /// Borrowed elements in host or device memory. A scalar is a host view of rank
 /// 0. Offsets and strides count elements.
@@ -31,12 +33,12 @@ struct ArrayView {
   /// The first element is `offset` elements past `base`.
   std::byte *base = nullptr;
   int64_t offset = 0;
-  llvm::SmallVector<int64_t, 4> shape;
-  llvm::SmallVector<int64_t, 4> strides;
+  Dimensions shape;
+  Dimensions strides;
 
   /// A row-major view of a whole allocation.
   static ArrayView getDense(ElementType elementType,
-                            llvm::ArrayRef<int64_t> shape, MemorySpace space,
+                            std::span<const int64_t> shape, MemorySpace space,
                             void *allocation);
 
   bool empty() const;
@@ -44,13 +46,15 @@ struct ArrayView {
   bool isDense() const;
   /// The smallest span that holds every element.
   Span getSpan() const;
+  /// Compares spans, so views that interleave count as overlapping.
+  bool overlaps(const ArrayView &other) const;
   /// The shape and element type, such as "2x3xf32".
   std::string getTypeName() const { return formatShape(shape, elementType); }
 };
 
 /// The size of a dense array, unless it overflows.
 Result<int64_t> computeByteSize(ElementType elementType,
-                                llvm::ArrayRef<int64_t> shape);
+                                std::span<const int64_t> shape);
 
 /// Copies between host views of one shape and element size that do not overlap.
 void copyElements(const ArrayView &source, const ArrayView &target);
@@ -60,11 +64,11 @@ class HostArray {
 public:
   /// The elements are not initialised.
   static Result<HostArray> create(ElementType elementType,
-                                  llvm::ArrayRef<int64_t> shape);
+                                  std::span<const int64_t> shape);
 
   const ArrayView &getView() const { return view; }
   ElementType getElementType() const { return view.elementType; }
-  llvm::ArrayRef<int64_t> getShape() const { return view.shape; }
+  std::span<const int64_t> getShape() const { return view.shape; }
   int64_t getNumElements() const {
     return byteSize / int64_t(getByteSize(view.elementType));
   }
@@ -93,4 +97,4 @@ private:
 
 } // namespace sluice
 
-#endif // SLUICE_JIT_ARRAY_H
+#endif // SLUICE_SUPPORT_ARRAY_H

@@ -1,9 +1,9 @@
 //===- Signature.h - What an entry function takes and gives ---------------===//
 
-#ifndef SLUICE_JIT_SIGNATURE_H
-#define SLUICE_JIT_SIGNATURE_H
+#ifndef SLUICE_SUPPORT_SIGNATURE_H
+#define SLUICE_SUPPORT_SIGNATURE_H
 
-#include "sluice/JIT/Array.h"
+#include "sluice/Support/Array.h"
 
 #include <vector>
 
@@ -11,12 +11,13 @@ namespace sluice {
 
 /// An argument or a result, as the source declared it.
 struct Parameter {
+  /// The values are part of the ABI of stored programs.
   enum class Kind : uint8_t { Scalar, Tensor, MemRef };
 
   /// A memref's strided layout. Any value may be kDynamic.
   struct Layout {
     int64_t offset = 0;
-    llvm::SmallVector<int64_t, 4> strides;
+    Dimensions strides;
   };
 
   Kind kind = Kind::Scalar;
@@ -24,7 +25,7 @@ struct Parameter {
   /// Tensors are in device memory, and scalars in host memory.
   MemorySpace space = MemorySpace::Host;
   /// An extent may be kDynamic.
-  llvm::SmallVector<int64_t, 4> shape;
+  Dimensions shape;
   /// Absent for dense row-major elements.
   std::optional<Layout> layout;
   /// Whether the function may write this argument. Only a memref can be.
@@ -47,7 +48,7 @@ struct Signature {
   Status checkType(size_t position, const ArrayView &argument) const;
   /// Checks the count and each type, memory space and layout, and that no
   /// written argument overlaps another. Allocates nothing on success.
-  Status check(llvm::ArrayRef<ArrayView> given) const;
+  Status check(std::span<const ArrayView> given) const;
 
   /// A failure located at the argument at `position`. `problem` continues the
   /// sentence "argument 0 of 'main' ".
@@ -56,4 +57,4 @@ struct Signature {
 
 } // namespace sluice
 
-#endif // SLUICE_JIT_SIGNATURE_H
+#endif // SLUICE_SUPPORT_SIGNATURE_H

@@ -1,9 +1,7 @@
 //===- Signature.cpp - Checks of a call's arguments -----------------------===//
 
-#include "sluice/JIT/Signature.h"
+#include "sluice/Support/Signature.h"
 #include "sluice/Support/Strings.h"
-
-#include "llvm/ADT/STLExtras.h"
 
 using namespace sluice;
 
@@ -11,29 +9,16 @@ static bool fits(int64_t declared, int64_t actual) {
   return declared == kDynamic || declared == actual;
 }
 
-static ElementType getStorageType(ElementType type) {
-  return type == ElementType::Index ? ElementType::I64 : type;
-}
-
 /// Strides that no index multiplies are free. So is the offset, since the call
 /// moves the base to suit it.
 static bool hasLayout(const Parameter &parameter, const ArrayView &view) {
   if (!parameter.layout || view.empty())
     return view.isDense();
-  for (auto [extent, declared, actual] :
-       llvm::zip_equal(view.shape, parameter.layout->strides, view.strides))
-    if (extent != 1 && !fits(declared, actual))
+  for (size_t i = 0; i < view.shape.size(); ++i)
+    if (view.shape[i] != 1 &&
+        !fits(parameter.layout->strides[i], view.strides[i]))
       return false;
   return true;
-}
-
-/// Compares spans, so views that interleave count as overlapping.
-static bool overlap(const ArrayView &a, const ArrayView &b) {
-  if (a.space != b.space || a.empty() || b.empty())
-    return false;
-  ArrayView::Span x = a.getSpan(), y = b.getSpan();
-  auto distance = int64_t(uintptr_t(b.base) - uintptr_t(a.base));
-  return x.begin < distance + y.end && distance + y.begin < x.end;
 }
 
 Status Signature::refuse(size_t position, std::string_view problem) const {
@@ -63,15 +48,17 @@ Status Signature::checkType(size_t position, const ArrayView &argument) const {
     return mismatch("element type");
   if (argument.shape.size() != parameter.shape.size())
     return mismatch("rank");
-  for (auto [declared, actual] : llvm::zip(parameter.shape, argument.shape))
-    if (actual < 0 || !fits(declared, actual))
+  for (size_t i = 0; i < argument.shape.size(); ++i)
+    if (argument.shape[i] < 0 || !fits(parameter.shape[i], argument.shape[i]))
       return mismatch("shape");
   return {};
 }
 
-Status Signature::check(llvm::ArrayRef<ArrayView> given) const {
+Status Signature::check(std::span<const ArrayView> given) const {
   SLUICE_TRY(checkCount(given.size()));
-  for (auto [i, parameter, view] : llvm::enumerate(arguments, given)) {
+  for (size_t i = 0; i < given.size(); ++i) {
+    const Parameter &parameter = arguments[i];
+    const ArrayView &view = given[i];
     SLUICE_TRY(checkType(i, view));
     if (view.space != parameter.space)
       return refuse(i, parameter.space == MemorySpace::Host
@@ -82,12 +69,12 @@ Status Signature::check(llvm::ArrayRef<ArrayView> given) const {
                               " does not allow"));
   }
 
-  for (auto [i, parameter] : llvm::enumerate(arguments)) {
-    if (!parameter.isWritten)
+  for (size_t i = 0; i < given.size(); ++i) {
+    if (!arguments[i].isWritten)
       continue;
-    for (auto [j, other] : llvm::enumerate(arguments))
-      if (j != i && other.kind != Parameter::Kind::Scalar &&
-          overlap(given[i], given[j]))
+    for (size_t j = 0; j < given.size(); ++j)
+      if (j != i && arguments[j].kind != Parameter::Kind::Scalar &&
+          given[i].overlaps(given[j]))
         return refuse(i, concat("is written, and overlaps argument ", j));
   }
   return {};

@@ -1,6 +1,6 @@
 //===- ElementType.cpp - The scalars that cross into a program ------------===//
 
-#include "sluice/JIT/ElementType.h"
+#include "sluice/Support/ElementType.h"
 #include "sluice/Support/Strings.h"
 
 #include <array>
@@ -52,6 +52,10 @@ size_t sluice::getByteSize(ElementType type) {
 }
 
 bool sluice::isFloat(ElementType type) { return type >= ElementType::F16; }
+
+ElementType sluice::getStorageType(ElementType type) {
+  return type == ElementType::Index ? ElementType::I64 : type;
+}
 
 std::string sluice::formatShape(std::span<const int64_t> shape,
                                 ElementType type) {

@@ -1,10 +1,7 @@
 //===- Array.cpp - Arguments and results of a program ---------------------===//
 
-#include "sluice/JIT/Array.h"
+#include "sluice/Support/Array.h"
 #include "sluice/Support/Strings.h"
-
-#include "llvm/ADT/STLExtras.h"
-#include "llvm/Support/MathExtras.h"
 
 #include <bit>
 #include <cstring>
@@ -18,7 +15,7 @@ static_assert(std::endian::native == std::endian::little,
 static constexpr size_t kHostAlignment = 64;
 
 ArrayView ArrayView::getDense(ElementType elementType,
-                              llvm::ArrayRef<int64_t> shape, MemorySpace space,
+                              std::span<const int64_t> shape, MemorySpace space,
                               void *allocation) {
   ArrayView view;
   view.elementType = elementType;
@@ -26,13 +23,14 @@ ArrayView ArrayView::getDense(ElementType elementType,
   view.allocation = allocation;
   view.base = static_cast<std::byte *>(allocation);
   view.shape.assign(shape);
-  view.strides.assign(shape.size(), 1);
-  for (size_t i = shape.size(); i > 1; --i)
-    view.strides[i - 2] = view.strides[i - 1] * shape[i - 1];
+  view.strides = Dimensions(shape.size());
+  int64_t stride = 1;
+  for (size_t i = shape.size(); i-- > 0; stride *= shape[i])
+    view.strides[i] = stride;
   return view;
 }
 
-bool ArrayView::empty() const { return llvm::is_contained(shape, 0); }
+bool ArrayView::empty() const { return std::ranges::count(shape, 0) > 0; }
 
 bool ArrayView::isDense() const {
   if (empty())
@@ -48,22 +46,31 @@ ArrayView::Span ArrayView::getSpan() const {
   if (empty())
     return {};
   int64_t first = offset, last = offset;
-  for (auto [extent, stride] : llvm::zip_equal(shape, strides))
-    (stride < 0 ? first : last) += (extent - 1) * stride;
+  for (size_t i = 0; i < shape.size(); ++i)
+    (strides[i] < 0 ? first : last) += (shape[i] - 1) * strides[i];
   auto size = int64_t(getByteSize(elementType));
   return {first * size, (last + 1) * size};
 }
 
+bool ArrayView::overlaps(const ArrayView &other) const {
+  if (space != other.space || empty() || other.empty())
+    return false;
+  Span x = getSpan(), y = other.getSpan();
+  auto distance = int64_t(uintptr_t(other.base) - uintptr_t(base));
+  return x.begin < distance + y.end && distance + y.begin < x.end;
+}
+
 Result<int64_t> sluice::computeByteSize(ElementType elementType,
-                                        llvm::ArrayRef<int64_t> shape) {
+                                        std::span<const int64_t> shape) {
   // Zeros are left out of the product, since strides must not overflow either.
   auto size = int64_t(getByteSize(elementType));
   for (int64_t extent : shape)
-    if (extent < 0 || (extent > 0 && llvm::MulOverflow(size, extent, size)))
+    if (extent < 0 ||
+        (extent > 0 && __builtin_mul_overflow(size, extent, &size)))
       return Status(StatusCode::InvalidArgument,
                     concat("the size of ", formatShape(shape, elementType),
                            extent < 0 ? " is negative" : " overflows"));
-  return llvm::is_contained(shape, 0) ? 0 : size;
+  return std::ranges::count(shape, 0) > 0 ? 0 : size;
 }
 
 void sluice::copyElements(const ArrayView &source, const ArrayView &target) {
@@ -79,7 +86,7 @@ void sluice::copyElements(const ArrayView &source, const ArrayView &target) {
     run *= source.shape[--rank];
 
   auto size = int64_t(getByteSize(source.elementType));
-  llvm::SmallVector<int64_t> index(rank, 0);
+  Dimensions index(rank);
   int64_t from = source.offset, to = target.offset;
   while (true) {
     std::memcpy(target.base + to * size, source.base + from * size, run * size);
@@ -98,10 +105,10 @@ void sluice::copyElements(const ArrayView &source, const ArrayView &target) {
 }
 
 Result<HostArray> HostArray::create(ElementType elementType,
-                                    llvm::ArrayRef<int64_t> shape) {
+                                    std::span<const int64_t> shape) {
   SLUICE_TRY_ASSIGN(int64_t size, computeByteSize(elementType, shape));
   void *memory = std::aligned_alloc(
-      kHostAlignment, llvm::alignTo(std::max<size_t>(size, 1), kHostAlignment));
+      kHostAlignment, (size / kHostAlignment + 1) * kHostAlignment);
   if (!memory)
     return Status(
         StatusCode::OutOfMemory,

@@ -1,7 +1,7 @@
 //===- ElementType.h - The scalars that cross into a program --------------===//
 
-#ifndef SLUICE_JIT_ELEMENTTYPE_H
-#define SLUICE_JIT_ELEMENTTYPE_H
+#ifndef SLUICE_SUPPORT_ELEMENTTYPE_H
+#define SLUICE_SUPPORT_ELEMENTTYPE_H
 
 #include <cstddef>
 #include <cstdint>
@@ -13,7 +13,7 @@
 namespace sluice {
 
 /// Integers are signless, as in MLIR. An I1 takes a byte, which is 0 or 1, and
-/// an Index is stored as an I64.
+/// an Index is stored as an I64. The values are part of the C ABI.
 enum class ElementType : uint8_t {
   I1,
   I8,
@@ -39,10 +39,12 @@ std::string listElementTypes();
 
 size_t getByteSize(ElementType type);
 bool isFloat(ElementType type);
+/// I64 for an Index, and otherwise `type`.
+ElementType getStorageType(ElementType type);
 
 /// Spells a shape and its element type as MLIR does: "2x?xf32".
 std::string formatShape(std::span<const int64_t> shape, ElementType type);
 
 } // namespace sluice
 
-#endif // SLUICE_JIT_ELEMENTTYPE_H
+#endif // SLUICE_SUPPORT_ELEMENTTYPE_H
