@@ -33,3 +33,7 @@ endif()
 if(SLUICE_BUILD_BENCHMARKS)
   add_subdirectory(bench)
 endif()
+if(SLUICE_BUILD_COMPILER AND SLUICE_BUILD_TESTS)
+  # Last, since it packs the tests and the benchmarks.
+  add_subdirectory(test/HardwareKit)
+endif()
