@@ -2,9 +2,9 @@
 # Usage: bench/run.sh
 #
 # Builds without assertions, and measures each speed target beside its baseline.
-# Run it on an idle machine. PyTorch, with its CUDA libraries about 6 GB, is
+# Run it on an idle machine. IREE and PyTorch, about 6 GB in all, are
 # installed on the first run, unless SLUICE_BENCH_PYTHON names a Python that has
-# PyTorch and NumPy.
+# what requirements.txt lists.
 set -euo pipefail
 # shellcheck source=utils/setup.sh
 source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/../utils/setup.sh"
@@ -35,3 +35,6 @@ LD_LIBRARY_PATH=$root/build-release/lib/null-driver "$bin/sluice-bench-cuda" \
 echo
 echo "One-op kernels, beside PyTorch eager"
 "$python" "$root/bench/one_op.py" "$bin/sluice-run"
+echo
+echo "Kernels on Vulkan, beside IREE"
+"$python" "$root/bench/vulkan_kernels.py" "$bin/sluice-run"
