@@ -28,3 +28,15 @@ func.func @wide_atomic(%s: !sluice.stream, %x: memref<f64, #sluice.device_memory
   }
   return
 }
+
+// -----
+
+func.func @nibble(%s: !sluice.stream, %x: memref<f32, #sluice.device_memory>, %byte: i8) {
+  sluice.dispatch %s {
+    // expected-error @below {{a SPIR-V kernel cannot compute with 'i4'}}
+    %low = arith.trunci %byte : i8 to i4
+    %real = arith.uitofp %low : i4 to f32
+    memref.store %real, %x[] : memref<f32, #sluice.device_memory>
+  }
+  return
+}

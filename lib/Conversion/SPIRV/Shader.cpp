@@ -196,6 +196,30 @@ static void declareEntryPoint(spirv::ModuleOp module, spirv::FuncOp main,
                                  block);
 }
 
+/// Upstream would compute an integer of an odd width in a wider one, and keep
+/// the bits that should have been lost.
+static LogicalResult checkTypes(gpu::GPUFuncOp function) {
+  WalkResult walk = function.walk([](Operation *op) {
+    // Constants are shared, and have lost their locations.
+    TypeRange types = op->hasTrait<OpTrait::ConstantLike>()
+                          ? TypeRange()
+                          : TypeRange(op->getResultTypes());
+    for (Type type : types) {
+      auto integer = dyn_cast<IntegerType>(getElementTypeOrSelf(type));
+      auto vector = dyn_cast<VectorType>(type);
+      if ((integer &&
+           !llvm::is_contained({1U, 8U, 16U, 32U, 64U}, integer.getWidth())) ||
+          (vector && vector.getNumElements() > 4)) {
+        emitError(op->getLoc())
+            << "a SPIR-V kernel cannot compute with " << type;
+        return WalkResult::interrupt();
+      }
+    }
+    return WalkResult::advance();
+  });
+  return failure(walk.wasInterrupted());
+}
+
 FailureOr<std::string> lowering::compileShader(const DeviceKernel &kernel,
                                                int32_t subgroupSize) {
   gpu::GPUFuncOp function = kernel.function;
@@ -203,6 +227,9 @@ FailureOr<std::string> lowering::compileShader(const DeviceKernel &kernel,
   if (!function.getBody().hasOneBlock())
     return emitError(loc, "a SPIR-V kernel must use scf for its control flow, "
                           "not branches");
+
+  if (failed(checkTypes(function)))
+    return failure();
 
   ImplicitLocOpBuilder builder(loc, function.getContext());
   spirv::TargetEnvAttr environment =

@@ -3,11 +3,11 @@
 
 // ONLY-FOR: vulkan
 // RUN: sluice-run %s --device=%{device} --input=i32=0 --input=index=1000 | FileCheck %s --check-prefix=SHORT
-// RUN: %{python} -c "import subprocess, sys; subprocess.run(sys.argv[1:])" \
+// RUN: %{python} -c "import subprocess, sys; print('status', subprocess.call(sys.argv[1:]))" \
 // RUN:   sluice-run %s --device=%{device} --input=i32=0 --input=index=70000 2>&1 | FileCheck %s --check-prefix=LONG
 
 // SHORT: i32=3000
-// LONG: {{i32=210000|long-loop.mlir:.*loops more often than this software driver allows}}
+// LONG: {{i32=210000[[:space:]]+status 0|long-loop.mlir:.*loops more often.*[[:space:]]+status 1}}
 !counter = memref<i32, #sluice.device_memory>
 func.func @main(%counter: !counter, %trips: index) {
   %c0 = arith.constant 0 : index
