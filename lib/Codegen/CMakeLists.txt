@@ -12,6 +12,7 @@ add_sluice_mlir_library(SluiceCodegen
   GPU/ExpandShaderOps.cpp
   GPU/FlattenKernels.cpp
   GPU/GenerateGPUKernels.cpp
+  GPU/Matmul.cpp
   GPU/Pointwise.cpp
   GPU/Reduction.cpp
   GPU/Schedule.cpp
@@ -23,6 +24,7 @@ add_sluice_mlir_library(SluiceCodegen
   LoopNest.cpp
   Math/ErrorFunction.cpp
   Math/Exact.cpp
+  Math/ExpandCompoundMath.cpp
   Math/ExpandPortableMath.cpp
   Math/Exponential.cpp
   Math/Expr.cpp

@@ -2,6 +2,7 @@
 
 #include "KernelModule.h"
 #include "Utils.h"
+#include "sluice/Codegen/Kernels.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -28,6 +29,7 @@ static bool areEquivalent(gpu::GPUFuncOp lhs, gpu::GPUFuncOp rhs) {
   // A kernel that can fail reports its own locations.
   bool canFail = containsOp(lhs, llvm::IsaPred<AssertOp, cf::AssertOp>);
   return lhs.getKnownBlockSize() == rhs.getKnownBlockSize() &&
+         lhs->getAttr(kMatmulAttr) == rhs->getAttr(kMatmulAttr) &&
          OperationEquivalence::isRegionEquivalentTo(
              &lhs.getBody(), &rhs.getBody(),
              canFail ? OperationEquivalence::None
@@ -55,8 +57,29 @@ gpu::GPUFuncOp KernelModule::insertOrReuse(gpu::GPUFuncOp kernel) {
   return kernel;
 }
 
+/// Marks `kernel`, and adds the shape to it and to the `arguments` it is
+/// passed.
+static void describeMatmul(gpu::GPUFuncOp kernel,
+                           SmallVectorImpl<Value> &arguments,
+                           const MatmulDescription &matmul) {
+  auto memrefs = llvm::filter_to_vector(
+      arguments, [](Value value) { return isa<MemRefType>(value.getType()); });
+  auto numbers = llvm::map_to_vector(matmul.buffers, [&](Value buffer) {
+    return static_cast<int32_t>(llvm::find(memrefs, buffer) - memrefs.begin());
+  });
+  Builder builder(kernel);
+  kernel->setAttr(kMatmulAttr, builder.getDenseI32ArrayAttr(numbers));
+  for (Value field : matmul.shape) {
+    arguments.push_back(field);
+    kernel.getBody().addArgument(field.getType(), kernel.getLoc());
+  }
+  kernel.setFunctionType(
+      builder.getFunctionType(kernel.getBody().getArgumentTypes(), {}));
+}
+
 void KernelModule::outline(DispatchOp dispatch, Value blocks, int32_t threads,
-                           Value work) {
+                           Value work,
+                           const std::optional<MatmulDescription> &matmul) {
   Region &region = dispatch.getRegion();
   Location loc = dispatch.getLoc();
   // Globals are symbols of the program, which a kernel cannot name.
@@ -90,6 +113,8 @@ void KernelModule::outline(DispatchOp dispatch, Value blocks, int32_t threads,
                   builder.getUnitAttr());
   kernel.setKnownBlockSize(ArrayRef<int32_t>{threads, 1, 1});
   kernel.getBody().takeBody(region);
+  if (matmul)
+    describeMatmul(kernel, arguments, *matmul);
   kernel = insertOrReuse(kernel);
 
   builder.setInsertionPoint(dispatch);
@@ -103,7 +128,8 @@ void KernelModule::outline(DispatchOp dispatch, Value blocks, int32_t threads,
 
 void KernelModule::launch(ImplicitLocOpBuilder &builder, Value stream,
                           const Index &blocks, int32_t threads,
-                          const Index &work, function_ref<void()> emitBody) {
+                          const Index &work, function_ref<void()> emitBody,
+                          const std::optional<MatmulDescription> &matmul) {
   Value blocksValue = blocks.materialize(builder);
   Value workValue = work.materialize(builder);
   auto dispatch = DispatchOp::create(builder, stream);
@@ -112,7 +138,7 @@ void KernelModule::launch(ImplicitLocOpBuilder &builder, Value stream,
     builder.setInsertionPointToStart(dispatch.getBody());
     emitBody();
   }
-  outline(dispatch, blocksValue, threads, workValue);
+  outline(dispatch, blocksValue, threads, workValue, matmul);
 }
 
 void KernelModule::outlineSerial(DispatchOp dispatch) {

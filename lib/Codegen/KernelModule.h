@@ -11,6 +11,14 @@
 
 namespace sluice {
 
+/// What a kernel that only adds A * B to C says of itself; see kMatmulAttr.
+struct MatmulDescription {
+  /// A, B and C: memrefs of the host that the kernel uses.
+  std::array<mlir::Value, 3> buffers;
+  /// The fields of a SluiceMatmulShape.
+  llvm::SmallVector<mlir::Value> shape;
+};
+
 /// The `gpu.module` that collects a program's generated kernels. It is created
 /// with the first of them.
 class KernelModule {
@@ -22,14 +30,16 @@ public:
   /// A kernel that equals an earlier one is not added again.
   void launch(mlir::ImplicitLocOpBuilder &builder, mlir::Value stream,
               const Index &blocks, int32_t threads, const Index &work,
-              llvm::function_ref<void()> emitBody);
+              llvm::function_ref<void()> emitBody,
+              const std::optional<MatmulDescription> &matmul = std::nullopt);
 
   /// Replaces `dispatch` with a launch of its region on one thread.
   void outlineSerial(DispatchOp dispatch);
 
 private:
   void outline(DispatchOp dispatch, mlir::Value blocks, int32_t threads,
-               mlir::Value work);
+               mlir::Value work,
+               const std::optional<MatmulDescription> &matmul = std::nullopt);
   mlir::gpu::GPUFuncOp insertOrReuse(mlir::gpu::GPUFuncOp kernel);
 
   mlir::ModuleOp program;

@@ -51,6 +51,6 @@ void sluice::buildGPUKernelPipeline(
   OpPassManager &kernels = pm.nest<gpu::GPUModuleOp>();
   kernels.addPass(createLowerAffinePass());
   addKernelPasses(kernels);
-  pm.addPass(createExpandCPUMathPass({host}));
+  pm.addPass(createExpandCPUMathPass({host, /*skipKernels=*/true}));
   pm.addPass(createCSEPass());
 }

@@ -10,6 +10,11 @@
 
 namespace sluice {
 
+/// Marks a kernel that only adds A * B to C. It holds the numbers of those
+/// three among the kernel's memref arguments. The kernel's last arguments are
+/// then the fields of a SluiceMatmulShape, which it need not use.
+inline constexpr llvm::StringLiteral kMatmulAttr = "sluice.matmul";
+
 /// Each kernel of `module`, in the order written, with its launches.
 llvm::MapVector<mlir::gpu::GPUFuncOp, llvm::SmallVector<LaunchOp>>
 collectKernels(mlir::ModuleOp module);

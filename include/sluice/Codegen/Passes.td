@@ -206,7 +206,9 @@ def GenerateGPUKernelsPass
     Option<"subgroupSize", "subgroup-size", "int32_t", "1",
            "The threads that can shuffle among themselves">,
     Option<"software", "software", "bool", "false",
-           "Tune for a driver that runs on the CPU">
+           "Tune for a driver that runs on the CPU">,
+    Option<"describeMatmuls", "describe-matmuls", "bool", "false",
+           "Mark the kernels that a BLAS library could stand in for">
   ];
   let dependentDialects = [
     "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
@@ -250,6 +252,18 @@ def ExpandShaderOpsPass
   ];
 }
 
+def ExpandCompoundMathPass : Pass<"sluice-internal-expand-compound-math"> {
+  let summary = "Lower the math that a device's C math library lacks";
+  let description = [{
+    Expands integer powers, small constant powers, `sincos`, `clampf` and the
+    classification ops. bf16, and math on f16, compute in f32.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
+    "::mlir::scf::SCFDialect"
+  ];
+}
+
 def ExpandCPUMathPass : Pass<"sluice-internal-expand-cpu-math", "::mlir::ModuleOp"> {
   let summary = "Lower arithmetic that a CPU has no instruction for";
   let description = [{
@@ -259,7 +273,9 @@ def ExpandCPUMathPass : Pass<"sluice-internal-expand-cpu-math", "::mlir::ModuleO
   }];
   let options = [
     Option<"architecture", "architecture", "std::string", "",
-           "The processor, such as x86-64-v3; the host by default">
+           "The processor, such as x86-64-v3; the host by default">,
+    Option<"skipKernels", "skip-kernels", "bool", "false",
+           "Leave each gpu.module alone, since a GPU runs it">
   ];
   let dependentDialects = [
     "::mlir::LLVM::LLVMDialect", "::mlir::arith::ArithDialect",

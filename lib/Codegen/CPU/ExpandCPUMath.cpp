@@ -2,10 +2,12 @@
 
 #include "CPU/MathLibrary.h"
 #include "Math/MathExpansion.h"
+#include "Utils.h"
 #include "sluice/Codegen/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -57,8 +59,13 @@ void ExpandCPUMathPass::runOnOperation() {
                                            ? scaleWithAVX512
                                            : scaleByMultiplying);
   populateMathLibraryPatterns(patterns, *processor);
-  if (failed(applyPatternsGreedily(module, std::move(patterns)))) {
-    emitError(module.getLoc(), "math expansion did not converge");
-    return signalPassFailure();
+  FrozenRewritePatternSet frozen(std::move(patterns));
+  for (FunctionOpInterface function : collectOps<FunctionOpInterface>(module)) {
+    if (skipKernels && isa<gpu::GPUModuleOp>(function->getParentOp()))
+      continue;
+    if (failed(applyPatternsGreedily(function, frozen))) {
+      emitError(function.getLoc(), "math expansion did not converge");
+      return signalPassFailure();
+    }
   }
 }

@@ -232,8 +232,10 @@ LogicalResult Flattener::simplify() {
 }
 
 void Flattener::dropUnusedArguments() {
+  // A matmul's shape is there for the backend.
+  bool keepsAll = kernel->hasAttr(kMatmulAttr);
   for (unsigned number : llvm::reverse(llvm::seq(entry.getNumArguments()))) {
-    if (!entry.getArgument(number).use_empty())
+    if (keepsAll || !entry.getArgument(number).use_empty())
       continue;
     entry.eraseArgument(number);
     for (LaunchOp launch : launches)

@@ -1,5 +1,6 @@
 //===- GenerateGPUKernels.cpp - Dispatches to GPU kernels -----------------===//
 
+#include "GPU/Matmul.h"
 #include "GPU/ThreadEmitter.h"
 #include "KernelModule.h"
 #include "SplitReduction.h"
@@ -25,20 +26,22 @@ static constexpr int64_t kChunkWork = 1 << 15;
 
 static void launchNest(ImplicitLocOpBuilder &builder, const LoopNest &nest,
                        Value stream, const Processor &processor,
-                       KernelModule &kernels) {
+                       KernelModule &kernels, bool mayBeMatmul) {
   Schedule schedule = Schedule::get(nest, processor);
   ThreadEmitter emitter(builder, nest, schedule, processor);
-  kernels.launch(builder, stream, schedule.numBlocks, processor.threads,
-                 nest.getWork(), [&] {
-                   switch (schedule.kind) {
-                   case Schedule::Kind::Pointwise:
-                     return emitPointwise(emitter);
-                   case Schedule::Kind::Reduction:
-                     return emitReduction(emitter);
-                   case Schedule::Kind::Contraction:
-                     return emitContraction(emitter);
-                   }
-                 });
+  kernels.launch(
+      builder, stream, schedule.numBlocks, processor.threads, nest.getWork(),
+      [&] {
+        switch (schedule.kind) {
+        case Schedule::Kind::Pointwise:
+          return emitPointwise(emitter);
+        case Schedule::Kind::Reduction:
+          return emitReduction(emitter);
+        case Schedule::Kind::Contraction:
+          return emitContraction(emitter);
+        }
+      },
+      mayBeMatmul ? matchMatmul(emitter) : std::nullopt);
 }
 
 namespace {
@@ -64,10 +67,12 @@ void GenerateGPUKernelsPass::runOnOperation() {
   KernelModule kernels(module);
   for (LinalgOp op : collectOps<LinalgOp>(module)) {
     if (fillsDispatch(op)) {
+      bool mayBeMatmul = describeMatmuls && op.hasOnlyProjectedPermutations();
       replaceWithNests(op, kChunkWork,
                        [&](ImplicitLocOpBuilder &builder, const LoopNest &nest,
                            Value stream) {
-                         launchNest(builder, nest, stream, processor, kernels);
+                         launchNest(builder, nest, stream, processor, kernels,
+                                    mayBeMatmul);
                        });
     } else if (isInKernel(op)) {
       IRRewriter rewriter(op);

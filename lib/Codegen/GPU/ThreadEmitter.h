@@ -22,6 +22,11 @@ public:
   ThreadEmitter(mlir::ImplicitLocOpBuilder &builder, const LoopNest &nest,
                 const Schedule &schedule, const Processor &processor);
 
+  /// The memref that the kernel takes for `access`.
+  mlir::Value getWindow(const Access &access) const {
+    return buffers.at(access.view).elements;
+  }
+
   Index getThread() const;
   Index getBlock() const;
   /// The first point of piece number `piece`. Reduction loops start where the

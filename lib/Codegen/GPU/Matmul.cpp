@@ -1,0 +1,75 @@
+//===- Matmul.cpp - Loop nests that are matrix products -------------------===//
+
+#include "GPU/Matmul.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+using namespace sluice;
+using namespace sluice::gpugen;
+
+/// Whether the body is `c += a * b`, in one type or from 16 bits into f32.
+static bool isMultiplyAdd(const LoopNest &nest) {
+  if (nest.inputs.size() != 2 || nest.outputs.size() != 1 || nest.chunks)
+    return false;
+  // Only a sum of floats has a factor.
+  const Output &c = nest.outputs.front();
+  if (!c.combiner || !c.combiner->factor)
+    return false;
+
+  Value a = nest.inputs[0].element, b = nest.inputs[1].element;
+  Value term = c.combiner->term, factor = c.combiner->factor;
+  size_t numOps = 0;
+  if (a.getType() != c.element.getType()) {
+    auto wideTerm = term.getDefiningOp<arith::ExtFOp>();
+    auto wideFactor = factor.getDefiningOp<arith::ExtFOp>();
+    if (!wideTerm || !wideFactor || !c.element.getType().isF32())
+      return false;
+    term = wideTerm.getIn();
+    factor = wideFactor.getIn();
+    numOps = 2;
+  }
+  return nest.body.size() == numOps && a.getType() == b.getType() &&
+         ((term == a && factor == b) || (term == b && factor == a));
+}
+
+std::optional<MatmulDescription>
+gpugen::matchMatmul(const ThreadEmitter &emitter) {
+  const LoopNest &nest = emitter.nest;
+  if (!isMultiplyAdd(nest))
+    return std::nullopt;
+  const Access &a = nest.inputs[0], &b = nest.inputs[1], &c = nest.outputs[0];
+
+  // Each loop must have one of these roles, and no two the same.
+  using Role = std::optional<unsigned>;
+  Role batch, m, n, k;
+  for (auto [number, loop] : llvm::enumerate(nest.loops)) {
+    bool inA = a.dependsOn(number), inB = b.dependsOn(number);
+    Role *role = nullptr;
+    if (inA && inB)
+      role = loop.isReduction ? &k : &batch;
+    else if ((inA || inB) && !loop.isReduction)
+      role = inA ? &m : &n;
+    if (!role || role->has_value())
+      return std::nullopt;
+    *role = number;
+  }
+  if (!m || !n || !k)
+    return std::nullopt;
+
+  MatmulDescription matmul{
+      {emitter.getWindow(a), emitter.getWindow(b), emitter.getWindow(c)}, {}};
+  auto add = [&](const Index &field) {
+    matmul.shape.push_back(field.materialize(emitter.builder));
+  };
+  auto addStrides = [&](const Access &matrix, Role row, Role column) {
+    for (Role loop : {batch, row, column})
+      add(loop ? matrix.strides[*loop].elements : 0);
+  };
+  for (Role loop : {batch, m, n, k})
+    add(loop ? nest.loops[*loop].extent : 1);
+  addStrides(a, m, k);
+  addStrides(b, k, n);
+  addStrides(c, m, n);
+  return matmul;
+}
