@@ -8,9 +8,17 @@ add_sluice_mlir_library(SluiceConversion
   HandleOps.cpp
   HostKernels.cpp
   KernelDescription.cpp
+  LLVMErrors.cpp
   Lifetimes.cpp
   Lowering.cpp
   Memory.cpp
+  Native/AMD.cpp
+  Native/Generator.cpp
+  Native/KernelCompiler.cpp
+  Native/KernelInterface.cpp
+  Native/KernelLowering.cpp
+  Native/NVIDIA.cpp
+  Native/Toolkit.cpp
   Packing.cpp
   Pipeline.cpp
   SPIRV/Atomics.cpp

@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace sluice;
@@ -51,10 +52,48 @@ static SluiceBufferUse getUse(BlockArgument buffer) {
   return use;
 }
 
+static int64_t countWorkgroupBytes(gpu::GPUFuncOp function) {
+  int64_t bytes = 0;
+  function.walk([&](memref::AllocaOp alloca) {
+    MemRefType type = alloca.getType();
+    if (gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(type))
+      bytes += type.getNumElements() * getElementBytes(type.getElementType());
+  });
+  return bytes;
+}
+
+/// A SluiceFloatType, or 0.
+static int32_t getFloatType(const DeviceKernel::Buffer &buffer) {
+  return TypeSwitch<Type, int32_t>(getElementTypeOrSelf(buffer.argument))
+      .Case([](Float16Type) { return SLUICE_FLOAT_F16; })
+      .Case([](BFloat16Type) { return SLUICE_FLOAT_BF16; })
+      .Case([](Float32Type) { return SLUICE_FLOAT_F32; })
+      .Case([](Float64Type) { return SLUICE_FLOAT_F64; })
+      .Default(0);
+}
+
+static std::optional<SluiceMatmul> getMatmul(const DeviceKernel &kernel) {
+  auto numbers = kernel.function->getAttrOfType<DenseI32ArrayAttr>(kMatmulAttr);
+  if (!numbers || numbers.size() != 3 ||
+      llvm::any_of(numbers.asArrayRef(), [&](size_t number) {
+        return number >= kernel.buffers.size();
+      }))
+    return std::nullopt;
+  return SluiceMatmul{.a = numbers[0],
+                      .b = numbers[1],
+                      .c = numbers[2],
+                      .inputType = getFloatType(kernel.buffers[numbers[0]]),
+                      .outputType = getFloatType(kernel.buffers[numbers[2]]),
+                      .accumulate = 1};
+}
+
 static FailureOr<DeviceKernel> describe(gpu::GPUFuncOp function,
                                         const DeviceCodeFormat &format) {
   DeviceKernel kernel;
   kernel.function = function;
+  kernel.name = format.getName ? format.getName(function.getName())
+                               : function.getName().str();
+  kernel.workgroupBytes = countWorkgroupBytes(function);
   kernel.hasWideIndex = !format.prefers32Bits || needsWideIndex(function);
   // The free half of the last slot that holds a narrow scalar.
   std::optional<unsigned> spareWord;
@@ -87,17 +126,8 @@ static FailureOr<DeviceKernel> describe(gpu::GPUFuncOp function,
     if (auto assertion = dyn_cast<AssertOp>(op))
       kernel.assertions.push_back(assertion);
   });
+  kernel.matmul = getMatmul(kernel);
   return kernel;
-}
-
-static int64_t countWorkgroupBytes(gpu::GPUFuncOp function) {
-  int64_t bytes = 0;
-  function.walk([&](memref::AllocaOp alloca) {
-    MemRefType type = alloca.getType();
-    if (gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(type))
-      bytes += type.getNumElements() * getElementBytes(type.getElementType());
-  });
-  return bytes;
 }
 
 /// Emits the kernel's SluiceDeviceInterface.
@@ -115,17 +145,24 @@ static LLVM::GlobalOp emitInterface(Emitter emit, StringRef symbol,
       return field.string(getFaultFormat(assertion));
     });
   });
+  LLVM::GlobalOp matmul;
+  if (kernel.matmul) {
+    auto words = llvm::bit_cast<std::array<int32_t, 6>>(*kernel.matmul);
+    matmul = emitConstant(emit, symbol + ".matmul", [&](Emitter &field) {
+      return llvm::map_to_vector<6>(
+          words, [&](int32_t word) { return field.i32(word); });
+    });
+  }
   return emitConstant(emit, symbol + ".interface", [&](Emitter &field) {
-    static_assert(offsetof(SluiceDeviceInterface, workgroupBytes) == 40);
-    SmallVector<Value> fields = {
+    static_assert(sizeof(SluiceDeviceInterface) == 7 * kSlotSize);
+    return SmallVector<Value>{
         field.addressOf(uses.getName()),
         field.i64(static_cast<int64_t>(kernel.buffers.size())),
         field.i64(kernel.numSlots),
         field.addressOf(faults.getName()),
         field.i64(static_cast<int64_t>(kernel.assertions.size())),
-        field.i64(countWorkgroupBytes(kernel.function))};
-    fields.resize(sizeof(SluiceDeviceInterface) / kSlotSize, field.null());
-    return fields;
+        field.i64(kernel.workgroupBytes),
+        matmul ? field.addressOf(matmul.getName()) : field.null()};
   });
 }
 
@@ -215,7 +252,7 @@ LogicalResult lowering::emitDeviceKernels(ModuleState &state,
         emit.getStringAttr(*bytes), /*alignment=*/8);
     LLVM::GlobalOp description = emitKernelDescription(
         emit, symbol,
-        {format.format, index++, function.getName(), code.getName(),
+        {format.format, index++, kernel->name, code.getName(),
          static_cast<int64_t>(bytes->size()), interface.getName()});
     for (LaunchOp launch : launches)
       launch.setKernelAttr(FlatSymbolRefAttr::get(description));

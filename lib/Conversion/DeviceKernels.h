@@ -29,6 +29,8 @@ struct DeviceKernel {
   };
 
   mlir::gpu::GPUFuncOp function;
+  /// Its SluiceKernel::name.
+  std::string name;
   llvm::SmallVector<Buffer> buffers;
   llvm::SmallVector<Scalar> scalars;
   unsigned numSlots = 0;
@@ -36,6 +38,8 @@ struct DeviceKernel {
   bool hasWideIndex = true;
   /// The places where it can fail. Each one's position is its site number.
   llvm::SmallVector<AssertOp> assertions;
+  int64_t workgroupBytes = 0;
+  std::optional<SluiceMatmul> matmul;
 };
 
 /// How one kind of device code is made.
@@ -47,6 +51,8 @@ struct DeviceCodeFormat {
   /// Compiles a kernel, whose body it may take apart. Failures are reported.
   llvm::function_ref<mlir::FailureOr<std::string>(const DeviceKernel &)>
       compile;
+  /// Optional. Turns a `gpu.func`'s name into one that the format allows.
+  std::string (*getName)(llvm::StringRef) = nullptr;
 };
 
 /// The `emitKernels` of targets that run device code. Assumes that kernels are

@@ -15,6 +15,8 @@
 namespace sluice {
 #define GEN_PASS_DEF_CONVERTSLUICETOCPUPASS
 #define GEN_PASS_DEF_CONVERTSLUICETOVULKANPASS
+#define GEN_PASS_DEF_CONVERTSLUICETOCUDAPASS
+#define GEN_PASS_DEF_CONVERTSLUICETOHIPPASS
 #define GEN_PASS_DEF_CONVERTSLUICETOMTIAPASS
 #define GEN_PASS_DEF_CONVERTSLUICETOPLUGINPASS
 #include "sluice/Conversion/Passes.h.inc"
@@ -43,6 +45,8 @@ constexpr KernelGenerator kHostKernels = {
 
 constexpr Backend kCPU = {"cpu", &kHostKernels, /*sharesHostMemory=*/true};
 constexpr Backend kVulkan = {"vulkan", &kSPIRVKernels};
+constexpr Backend kCUDA = {"cuda", &kPTXKernels};
+constexpr Backend kHIP = {"hip", &kHSACOKernels};
 constexpr Backend kMTIA = {"mtia", &kHostKernels};
 
 static OpPassManager getKernelPipeline(const Backend &backend,
@@ -99,6 +103,10 @@ using ConvertSluiceToCPU =
     ConvertTo<sluice::impl::ConvertSluiceToCPUPassBase, kCPU>;
 using ConvertSluiceToVulkan =
     ConvertTo<sluice::impl::ConvertSluiceToVulkanPassBase, kVulkan>;
+using ConvertSluiceToCUDA =
+    ConvertTo<sluice::impl::ConvertSluiceToCUDAPassBase, kCUDA>;
+using ConvertSluiceToHIP =
+    ConvertTo<sluice::impl::ConvertSluiceToHIPPassBase, kHIP>;
 using ConvertSluiceToMTIA =
     ConvertTo<sluice::impl::ConvertSluiceToMTIAPassBase, kMTIA>;
 
@@ -116,6 +124,8 @@ static std::unique_ptr<Pass> create(const std::string &architecture) {
 constexpr BuiltInTarget kTargets[] = {
     {kCPU, create<ConvertSluiceToCPU>},
     {kVulkan, create<ConvertSluiceToVulkan>},
+    {kCUDA, create<ConvertSluiceToCUDA>},
+    {kHIP, create<ConvertSluiceToHIP>},
     {kMTIA, create<ConvertSluiceToMTIA>},
 };
 

@@ -31,6 +31,8 @@ struct KernelGenerator {
 };
 
 extern const KernelGenerator kSPIRVKernels;
+extern const KernelGenerator kPTXKernels;
+extern const KernelGenerator kHSACOKernels;
 
 /// Null if this build cannot compile for `target`.
 std::unique_ptr<mlir::Pass> createConversionPass(const Target &target);

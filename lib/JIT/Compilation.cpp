@@ -7,13 +7,12 @@
 #include "ObjectEmitter.h"
 #include "RecursionGuard.h"
 
+#include "sluice/Conversion/LLVMErrors.h"
 #include "sluice/Conversion/Passes.h"
 
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 #include "llvm/ExecutionEngine/Orc/CompileUtils.h"
-#include "llvm/IR/DiagnosticInfo.h"
-#include "llvm/IR/DiagnosticPrinter.h"
 
 using namespace mlir;
 using namespace sluice;
@@ -24,16 +23,6 @@ static DialectRegistry getInputDialects() {
   return registry;
 }
 
-/// Keeps LLVM's errors in the string at `errors`. Without a handler, LLVM would
-/// print them and exit.
-static void collectError(const llvm::DiagnosticInfo *info, void *errors) {
-  if (info->getSeverity() != llvm::DS_Error)
-    return;
-  llvm::raw_string_ostream stream(*static_cast<std::string *>(errors));
-  llvm::DiagnosticPrinterRawOStream printer(stream);
-  info->print(printer);
-}
-
 Compilation::Compilation(const CompileOptions &options,
                          llvm::TargetMachine &machine)
     : options(options), machine(machine),
@@ -41,7 +30,7 @@ Compilation::Compilation(const CompileOptions &options,
       context(getInputDialects(), MLIRContext::Threading::DISABLED),
       source(context, options) {
   llvmContext.setDiscardValueNames(true);
-  llvmContext.setDiagnosticHandlerCallBack(collectError, &llvmErrors);
+  collectLLVMErrors(llvmContext, llvmErrors);
 }
 
 Result<Signature> Compilation::read(StringRef contents) {

@@ -1,10 +1,8 @@
 // RUN: sluice-opt %s --sluice-pipeline | mlir-translate --mlir-to-llvmir | FileCheck %s
 // RUN: sluice-opt %s --pass-pipeline='builtin.module(sluice-pipeline{target=cpu})' \
 // RUN:   | mlir-translate --mlir-to-llvmir | FileCheck %s
-// RUN: not sluice-opt %s --sluice-pipeline=target=cuda:sm_90 2>&1 | FileCheck %s --check-prefix=CUDA
 // RUN: not sluice-opt %s --sluice-pipeline=target=abacus 2>&1 | FileCheck %s --check-prefix=UNKNOWN
 
-// CUDA: error: target 'cuda:sm_90' is not supported by this build
 // UNKNOWN: error: unknown target 'abacus'; the targets are cpu,
 
 // CHECK: define i32 @sluice_entry_main

@@ -54,6 +54,40 @@ def ConvertSluiceToVulkanPass
   ];
 }
 
+def ConvertSluiceToCUDAPass : Pass<"convert-sluice-to-cuda", "::mlir::ModuleOp"> {
+  let summary = "Lower to PTX kernels and calls of the CUDA backend";
+  let description = [{
+    As `convert-sluice-to-cpu`, but device memory is apart from the host's, and
+    each kernel goes through NVVM to a PTX module of its own. A kernel that fails
+    an assertion runs to its end, and then fails its stream. Only kernels with
+    transcendental functions or `arith.remf` need the toolkit's libdevice.
+
+    The architecture is `sm_N[:ptxV]`, such as `sm_90:ptx80`, and `sm_75` if
+    empty. `V` is the newest PTX version that may be used. Without it, the version
+    is the oldest from 7.0 on that has the processor.
+  }];
+  let options = [
+    Option<"architecture", "architecture", "std::string", [{""}],
+           "The processor and the PTX version">
+  ];
+}
+
+def ConvertSluiceToHIPPass : Pass<"convert-sluice-to-hip", "::mlir::ModuleOp"> {
+  let summary = "Lower to AMD code objects and calls of the HIP backend";
+  let description = [{
+    As `convert-sluice-to-cuda`, but each kernel goes through ROCDL to a code
+    object, which `ld.lld` links. Math comes from the ROCm device libraries.
+
+    The architecture is `gfxN[:sramecc+][:xnack-][:abiV]`, and `gfx90a` if empty.
+    A feature takes either sign, and code for neither runs with both. `V` is the
+    code object version: 400, which is the default, 500 or 600.
+  }];
+  let options = [
+    Option<"architecture", "architecture", "std::string", [{""}],
+           "The processor, its features and the code object version">
+  ];
+}
+
 def ConvertSluiceToMTIAPass : Pass<"convert-sluice-to-mtia", "::mlir::ModuleOp"> {
   let summary = "Lower to the LLVM dialect and calls of the MTIA backend";
   let description = [{
@@ -76,7 +110,7 @@ def ConvertSluiceToPluginPass : Pass<"convert-sluice-to-plugin", "::mlir::Module
   }];
   let options = [
     Option<"format", "format", "std::string", [{"host"}],
-           "The kernel format that the plugin declares: host or spirv">,
+           "The kernel format that the plugin declares: host, spirv, ptx or hsaco">,
     Option<"architecture", "architecture", "std::string", [{""}],
            "The architecture that the plugin declares">
   ];

@@ -1,0 +1,95 @@
+//===- GPUTarget.h - A GPU that LLVM generates code for -------------------===//
+//
+// NVIDIA's and AMD's kernels take the same steps, which are declared here. A
+// GPUTarget holds all that differs.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SLUICE_LIB_CONVERSION_NATIVE_GPUTARGET_H
+#define SLUICE_LIB_CONVERSION_NATIVE_GPUTARGET_H
+
+#include "DeviceKernels.h"
+#include "Native/Toolkit.h"
+
+#include "llvm/Support/CodeGen.h"
+
+namespace llvm {
+class Function;
+class MemoryBuffer;
+class Module;
+class TargetMachine;
+} // namespace llvm
+
+namespace sluice::lowering {
+
+class GPUTarget {
+public:
+  virtual ~GPUTarget() = default;
+
+  /// Adds upstream's lowerings of the gpu dialect.
+  virtual void populatePatterns(const mlir::LLVMTypeConverter &converter,
+                                mlir::RewritePatternSet &patterns) const = 0;
+  /// The math library's name for the C function `name` on f32 or f64.
+  virtual std::string getMathFunction(llvm::StringRef name,
+                                      bool isDouble) const = 0;
+  /// Completes the module of `kernel` once the math library is linked in.
+  /// `threads` is the size of its blocks, or 0 if any will do.
+  virtual void configure(llvm::Function &kernel, int64_t threads) const = 0;
+  /// Turns LLVM's output into what the driver loads.
+  virtual Result<std::string> package(std::string output) const = 0;
+
+  // What LLVM is asked for.
+  llvm::StringRef triple;
+  std::string processor;
+  std::string features;
+  llvm::CodeGenFileType outputKind = llvm::CodeGenFileType::ObjectFile;
+
+  int32_t subgroupSize = 0;
+  /// The most workgroup memory that a kernel may declare.
+  int64_t maxWorkgroupBytes = 0;
+  const ToolkitFile *mathLibrary = nullptr;
+};
+
+/// These take the architectures that Passes.td describes.
+Result<std::unique_ptr<GPUTarget>>
+parseCUDATarget(llvm::StringRef architecture);
+Result<std::unique_ptr<GPUTarget>> parseHIPTarget(llvm::StringRef architecture);
+
+/// Moves the body of `kernel` into a function at the end of `state.module`,
+/// which takes the parameters that Kernel.h lists. Its own memory and its
+/// assertions are lowered; thread-private memory goes in `privateSpace`.
+mlir::FailureOr<mlir::func::FuncOp>
+bindKernelInterface(ModuleState &state, const DeviceKernel &kernel,
+                    unsigned privateSpace);
+
+/// Makes a module of the LLVM dialect whose one definition is `kernel`. Returns
+/// null after reporting a failure.
+mlir::OwningOpRef<mlir::ModuleOp> lowerKernel(const DeviceKernel &kernel,
+                                              const GPUTarget &target,
+                                              const llvm::DataLayout &layout);
+
+/// Compiles the kernels of one program, one at a time. It borrows its target.
+class KernelCompiler {
+public:
+  explicit KernelCompiler(const GPUTarget &target);
+  ~KernelCompiler();
+
+  /// Failures are reported.
+  mlir::FailureOr<std::string> compile(const DeviceKernel &kernel);
+
+private:
+  Status createMachine();
+  Status linkMathLibrary(llvm::Module &module);
+  Result<std::string> generateCode(llvm::Module &module,
+                                   const DeviceKernel &kernel);
+
+  const GPUTarget &target;
+  std::unique_ptr<llvm::TargetMachine> machine;
+  /// Read when a kernel first needs it.
+  std::unique_ptr<llvm::MemoryBuffer> mathLibrary;
+  std::string mathLibraryPath;
+};
+
+} // namespace sluice::lowering
+
+#endif // SLUICE_LIB_CONVERSION_NATIVE_GPUTARGET_H

@@ -1,0 +1,157 @@
+//===- KernelLowering.cpp - A kernel in the LLVM dialect ------------------===//
+
+#include "Native/GPUTarget.h"
+
+#include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/GPU/Transforms/Passes.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
+
+using namespace mlir;
+using namespace sluice;
+using namespace sluice::lowering;
+
+//===----------------------------------------------------------------------===//
+// Math
+//===----------------------------------------------------------------------===//
+
+/// The C function for an op that LLVM has no accurate GPU code for. Upstream's
+/// patterns would need the library even for `absf`.
+static std::optional<StringRef> getCFunction(Operation *op) {
+  using namespace math;
+  if (isa<arith::RemFOp>(op))
+    return "fmod";
+  if (isa<PowFOp>(op))
+    return "pow";
+  if (isa<AcosOp, AcoshOp, AsinOp, AsinhOp, AtanOp, Atan2Op, AtanhOp, CbrtOp,
+          CosOp, CoshOp, ErfOp, ErfcOp, ExpOp, Exp2Op, ExpM1Op, LogOp, Log10Op,
+          Log1pOp, Log2Op, SinOp, SinhOp, TanOp, TanhOp>(op))
+    return op->getName().stripDialect();
+  return std::nullopt;
+}
+
+/// Replaces `op` with a call for each of its elements.
+static void callLibrary(Emitter emit, Operation *op, StringRef name,
+                        const GPUTarget &target) {
+  Type type = op->getResult(0).getType();
+  Type element = getElementTypeOrSelf(type);
+  if (!element.isF32() && !element.isF64())
+    return;
+  LLVM::LLVMFuncOp callee = emit.declare(
+      target.getMathFunction(name, element.isF64()),
+      LLVM::LLVMFunctionType::get(
+          element, SmallVector<Type>(op->getNumOperands(), element)));
+
+  auto vector = dyn_cast<VectorType>(type);
+  SmallVector<SmallVector<Value, 2>> calls(vector ? vector.getNumElements()
+                                                  : 1);
+  for (Value operand : op->getOperands()) {
+    SmallVector<Value> lanes = {operand};
+    if (vector)
+      lanes = vector::ToElementsOp::create(emit, operand).getElements();
+    for (auto [arguments, lane] : llvm::zip_equal(calls, lanes))
+      arguments.push_back(lane);
+  }
+  auto results = llvm::map_to_vector(calls, [&](ValueRange arguments) {
+    return LLVM::CallOp::create(emit, callee, arguments).getResult();
+  });
+  if (vector)
+    results = {vector::FromElementsOp::create(emit, vector, results)};
+  IRRewriter(op).replaceOp(op, results);
+}
+
+//===----------------------------------------------------------------------===//
+// Conversion
+//===----------------------------------------------------------------------===//
+
+template <typename... Ops>
+static bool isOneOf(OperationName name) {
+  return ((name.getTypeID() == TypeID::get<Ops>()) || ...);
+}
+
+/// The vendors' other ops would need a device runtime, or an argument that the
+/// launch does not pass.
+static bool isSupportedGPUOp(OperationName name) {
+  return isOneOf<gpu::ThreadIdOp, gpu::BlockIdOp, gpu::LaneIdOp,
+                 gpu::SubgroupSizeOp, gpu::BarrierOp, gpu::ShuffleOp>(name);
+}
+
+static LogicalResult refuse(Operation *op, StringRef kind) {
+  return emitError(op->getLoc())
+         << "'" << op->getName() << "' op is not supported in a kernel for "
+         << kind;
+}
+
+static LogicalResult convertOps(ModuleState &state, const GPUTarget &target) {
+  MLIRContext *context = state.module.getContext();
+  RewritePatternSet patterns(context);
+  target.populatePatterns(state.converter, patterns);
+  llvm::erase_if(patterns.getNativePatterns(), [](const auto &pattern) {
+    std::optional<OperationName> root = pattern->getRootKind();
+    return !root || !isSupportedGPUOp(*root);
+  });
+  populateUpstreamPatterns(state.converter, patterns);
+  populateFuncToLLVMFuncOpConversionPattern(state.converter, patterns);
+
+  auto isLowered = [](Operation *op) {
+    return llvm::is_contained({"builtin", "llvm", "nvvm", "rocdl"},
+                              op->getName().getDialectNamespace());
+  };
+  ConversionTarget legal(*context);
+  legal.markUnknownOpDynamicallyLegal([&](Operation *op) {
+    return isLowered(op) ? std::optional(true) : std::nullopt;
+  });
+  if (failed(applyPartialConversion(state.module, legal, std::move(patterns))))
+    return failure();
+
+  SmallVector<UnrealizedConversionCastOp> casts;
+  WalkResult walk = state.module.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (auto cast = dyn_cast<UnrealizedConversionCastOp>(op))
+      casts.push_back(cast);
+    return isLowered(op) ? WalkResult::advance() : refuse(op, target.processor);
+  });
+  reconcileUnrealizedCasts(casts);
+  return failure(walk.wasInterrupted());
+}
+
+OwningOpRef<ModuleOp> lowering::lowerKernel(const DeviceKernel &kernel,
+                                            const GPUTarget &target,
+                                            const llvm::DataLayout &layout) {
+  gpu::GPUFuncOp original = kernel.function;
+  MLIRContext *context = original.getContext();
+  OwningOpRef<ModuleOp> module = ModuleOp::create(original.getLoc());
+  module.get()->setAttr(
+      LLVM::LLVMDialect::getDataLayoutAttrName(),
+      StringAttr::get(context, layout.getStringRepresentation()));
+  LowerToLLVMOptions options(context);
+  options.dataLayout = layout;
+  LLVMTypeConverter converter(context, options);
+  ModuleState state{*module, converter, /*backend=*/""};
+
+  FailureOr<func::FuncOp> bound =
+      bindKernelInterface(state, kernel, layout.getAllocaAddrSpace());
+  if (failed(bound))
+    return nullptr;
+  func::FuncOp function = *bound;
+
+  // A shuffle moves 32 bits at a time.
+  RewritePatternSet shuffles(context);
+  populateGpuShufflePatterns(shuffles);
+  walkAndApplyPatterns(function, std::move(shuffles));
+  expandAtomics(state, function);
+  function.walk([&](Operation *op) {
+    if (std::optional<StringRef> name = getCFunction(op))
+      callLibrary(Emitter(state, op), op, *name, target);
+  });
+  expandUpstreamOps(function);
+  if (failed(lowerStructuredControlFlow(function)))
+    return nullptr;
+  function.walk([](func::ReturnOp op) {
+    IRRewriter(op).replaceOpWithNewOp<LLVM::ReturnOp>(op, ValueRange());
+  });
+  if (failed(convertOps(state, target)))
+    return nullptr;
+  return module;
+}

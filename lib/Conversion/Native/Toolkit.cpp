@@ -1,0 +1,43 @@
+//===- Toolkit.cpp - The files that come from a GPU vendor ----------------===//
+
+#include "Native/Toolkit.h"
+#include "sluice/Support/Strings.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/Program.h"
+
+using namespace sluice;
+using namespace sluice::lowering;
+namespace sys = llvm::sys;
+
+Result<std::string> ToolkitFile::find() const {
+  std::vector<std::string> roots;
+  std::string origin;
+  for (const char *variable : variables) {
+    std::string value = sys::Process::GetEnv(variable).value_or("");
+    if (value.empty())
+      continue;
+    roots.push_back(value);
+    origin = concat(", which ", variable, " names");
+    break;
+  }
+  if (roots.empty()) {
+    if (llvm::ErrorOr<std::string> tool = sys::findProgramByName(program))
+      roots.emplace_back(sys::path::parent_path(sys::path::parent_path(*tool)));
+    roots.insert(roots.end(), usualRoots.begin(), usualRoots.end());
+  }
+
+  for (const std::string &root : roots)
+    for (const char *path : paths)
+      if (std::string file = concat(root, '/', path);
+          sys::fs::is_regular_file(file))
+        return file;
+  return Status(StatusCode::Unavailable,
+                concat("this kernel needs ", description, ", but there is no ",
+                       paths.front(), " in ", llvm::join(roots, " or "), origin,
+                       "; install ", remedy, ", and set ", variables.front(),
+                       " to its root if that is elsewhere"));
+}
