@@ -10,7 +10,7 @@ set -euo pipefail
 source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/../utils/setup.sh"
 
 need_compiler
-need_driver_headers
+need_gpu_toolkits
 need_packages libbenchmark-dev='<benchmark/benchmark.h>'
 python=${SLUICE_BENCH_PYTHON-}
 [[ $python ]] || need_python "$root/bench/requirements.txt"

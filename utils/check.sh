@@ -7,7 +7,8 @@ set -euo pipefail
 source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/setup.sh"
 
 need_compiler
-need_driver_headers
+need_gpu_toolkits
+is_debian_12 && export SLUICE_TEST_REQUIRE_TOOLKITS=1
 need_packages llvm-22-tools=mlir libgtest-dev='<gtest/gtest.h>' \
   libgmock-dev='<gmock/gmock.h>' libbenchmark-dev='<benchmark/benchmark.h>'
 need_python "$root/utils/requirements.txt"

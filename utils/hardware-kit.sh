@@ -27,6 +27,7 @@ output=${output:-$name.tar.gz}
 
 if [[ ! $folder ]]; then
   need_compiler
+  need_gpu_toolkits
   need_packages llvm-22-tools=mlir libgtest-dev='<gtest/gtest.h>' \
     libgmock-dev='<gmock/gmock.h>' libbenchmark-dev='<benchmark/benchmark.h>'
   need_python "$root/utils/requirements.txt"

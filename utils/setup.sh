@@ -84,16 +84,19 @@ need_python() {
   ) >&2 </dev/null 9>"$environment.lock" || die "could not install $1"
 }
 
-# need_driver_headers: for the CUDA and HIP backends. Without a CUDA toolkit,
-# NVIDIA's wheels stand in for one.
-need_driver_headers() {
-  need_packages libamdhip64-dev=-
+# need_gpu_toolkits: for the CUDA and HIP backends and kernels. Sets CUDA_HOME.
+# Without a CUDA toolkit, NVIDIA's wheels stand in for one.
+need_gpu_toolkits() {
+  need_packages libamdhip64-dev=- rocm-device-libs=-
   local folder python
-  for folder in "${CUDA_HOME-}" "${CUDA_PATH-}" /usr/local/cuda /opt/cuda /usr \
+  for folder in "${CUDA_HOME-}" "${CUDA_PATH-}" /usr/local/cuda /opt/cuda \
     "$(dirname "$(command -v nvcc)")/.."; do
-    [[ -f $folder/include/cudaTypedefs.h ]] && return
+    [[ -f $folder/include/cudaTypedefs.h && -x $folder/bin/ptxas &&
+      -f $folder/nvvm/libdevice/libdevice.10.bc ]] || continue
+    export CUDA_HOME=$folder
+    return
   done
-  need_python "$root/utils/cuda-headers.txt"
+  need_python "$root/utils/cuda-toolkit.txt"
   CUDA_HOME=$("$python" -c \
     'import sysconfig; print(sysconfig.get_path("purelib"))')/nvidia/cu13
   export CUDA_HOME

@@ -1,0 +1,59 @@
+// RUN: sluice-opt %s --split-input-file --verify-diagnostics --convert-sluice-to-cuda
+// RUN: sluice-opt %s --split-input-file --verify-diagnostics --convert-sluice-to-hip
+
+gpu.module @kernels {
+  gpu.func @k() kernel {
+    // expected-error @below {{'gpu.printf' op is not supported in a kernel for}}
+    gpu.printf "hello"
+    gpu.return
+  }
+}
+
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  %device = sluice.device.current
+  %s = sluice.stream.create %device
+  sluice.launch %s @kernels::@k blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1)
+  return
+}
+
+// -----
+
+gpu.module @kernels {
+  gpu.func @k(%x: memref<4xf32, #sluice.device_memory>) kernel {
+    %c0 = arith.constant 0 : index
+    %zeros = arith.constant dense<0.0> : vector<4xf32>
+    // expected-error @below {{'vector.transfer_write' op is not supported on memory in a GPU kernel}}
+    vector.transfer_write %zeros, %x[%c0] : vector<4xf32>, memref<4xf32, #sluice.device_memory>
+    gpu.return
+  }
+}
+
+func.func @main(%x: memref<4xf32, #sluice.device_memory>) {
+  %c1 = arith.constant 1 : index
+  %device = sluice.device.current
+  %s = sluice.stream.create %device
+  sluice.launch %s @kernels::@k blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1)
+      args(%x : memref<4xf32, #sluice.device_memory>)
+  return
+}
+
+// -----
+
+gpu.module @kernels {
+  // expected-error @below {{this kernel has 131072 bytes of workgroup memory, and the limit is}}
+  gpu.func @k() workgroup(%shared: memref<32768xf32, #gpu.address_space<workgroup>>) kernel {
+    %i = gpu.thread_id x
+    %one = arith.constant 1.0 : f32
+    %0 = memref.atomic_rmw addf %one, %shared[%i] : (f32, memref<32768xf32, #gpu.address_space<workgroup>>) -> f32
+    gpu.return
+  }
+}
+
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  %device = sluice.device.current
+  %s = sluice.stream.create %device
+  sluice.launch %s @kernels::@k blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1)
+  return
+}
