@@ -5,6 +5,7 @@
 #include "sluice/Dialect/SluiceOps.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/Interfaces/ViewLikeInterface.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -34,13 +35,17 @@ private:
 };
 } // namespace
 
-static uint64_t getBytes(AllocOp alloc) {
+/// Absent if the size is known only at run time.
+static std::optional<uint64_t> getBytes(AllocOp alloc) {
   auto type = cast<MemRefType>(alloc.getType());
-  if (!type.hasStaticShape())
-    return 0;
+  std::optional<SmallVector<int64_t>> shape =
+      getConstantIntValues(getMixedValues(
+          type.getShape(), alloc.getDynamicSizes(), alloc.getContext()));
+  if (!shape)
+    return std::nullopt;
   uint64_t bytes =
       DataLayout::closest(alloc).getTypeSize(type.getElementType());
-  for (int64_t extent : type.getShape())
+  for (int64_t extent : *shape)
     bytes = llvm::SaturatingMultiply(bytes, uint64_t(extent));
   return bytes;
 }
@@ -59,7 +64,7 @@ MemoryCounter::Use MemoryCounter::measure(func::FuncOp function) {
   DenseMap<Value, uint64_t> live;
   function.walk([&](Operation *op) {
     if (auto alloc = dyn_cast<AllocOp>(op)) {
-      uint64_t bytes = live[alloc.getResult()] = getBytes(alloc);
+      uint64_t bytes = live[alloc.getResult()] = getBytes(alloc).value_or(0);
       use.add({bytes, bytes});
     } else if (auto dealloc = dyn_cast<DeallocOp>(op)) {
       use.held -= std::exchange(live[stripViews(dealloc.getMemref())], 0);
@@ -81,7 +86,7 @@ static ProgramStatistics count(ModuleOp module) {
       kernels.insert(launch.getKernel());
     }
     if (auto alloc = dyn_cast<AllocOp>(op))
-      counts.dynamicAllocations += !alloc.getDynamicSizes().empty();
+      counts.dynamicAllocations += !getBytes(alloc);
     counts.waits += isa<StreamWaitEventOp, StreamWaitStreamOp>(op);
     counts.streams += isa<StreamCreateOp, StreamExternalOp>(op);
     usesDefault |= isa<StreamDefaultOp>(op);
