@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: bench/run.sh
 #
-# Builds without assertions, and measures each speed target beside its baseline.
+# Builds, and measures each speed target beside its baseline.
 # Run it on an idle machine. IREE and PyTorch, about 6 GB in all, are
 # installed on the first run, unless SLUICE_BENCH_PYTHON names a Python that has
 # what requirements.txt lists.
@@ -14,10 +14,10 @@ need_gpu_toolkits
 need_packages libbenchmark-dev='<benchmark/benchmark.h>'
 python=${SLUICE_BENCH_PYTHON-}
 [[ $python ]] || need_python "$root/bench/requirements.txt"
-configure release
-build build-release sluice-run sluice-bench-launch-chain sluice-bench-runtime \
+configure default
+build build sluice-run sluice-bench-launch-chain sluice-bench-runtime \
   sluice-bench-vulkan sluice-bench-cuda
-bin=$root/build-release/bin
+bin=$root/build/bin
 
 echo "A chain of dependent tiny launches, beside async.execute"
 "$bin/sluice-bench-launch-chain"
@@ -30,7 +30,7 @@ echo "Vulkan dispatches, beside hand-written Vulkan"
 "$bin/sluice-bench-vulkan"
 echo
 echo "What Sluice adds to a driver's calls, on a driver that does nothing"
-LD_LIBRARY_PATH=$root/build-release/lib/null-driver "$bin/sluice-bench-cuda" \
+LD_LIBRARY_PATH=$root/build/lib/null-driver "$bin/sluice-bench-cuda" \
   --benchmark_filter=enqueue
 echo
 echo "One-op kernels, beside PyTorch eager"

@@ -184,7 +184,7 @@ std::unique_ptr<Pass> lowering::createConversionPass(const Target &target) {
 
 Result<Target> sluice::getTargetFor(std::string_view type, int32_t kernelFormat,
                                     std::string_view architecture) {
-  auto refuse = [&](auto... cause) {
+  auto refuse = [&](const auto &...cause) {
     return Status(StatusCode::Unsupported,
                   concat("the device takes kernels of format ", kernelFormat,
                          ", but ", cause...));

@@ -10,8 +10,8 @@ namespace sluice::runtime {
 
 /// The entry points, for any backend. Their handles have been checked.
 struct Operations {
+// NOLINTNEXTLINE(readability-identifier-naming): these are ABI names.
 #define SLUICE_ENTRY_POINT(name, ...) Status name(__VA_ARGS__);
-  // NOLINTNEXTLINE(readability-identifier-naming): the names are the C ABI's.
 #include "sluice/Runtime/EntryPoints.def"
 
   SluiceCall &call;

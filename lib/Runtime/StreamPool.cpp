@@ -173,6 +173,7 @@ Status StreamPool::takeOrphanedFailure() {
 
 void StreamPool::forEach(const std::function<void(SluiceStream &)> &visit) {
   std::unique_lock lock(mutex);
+  // NOLINTNEXTLINE(modernize-loop-convert): `all` may grow while unlocked.
   for (size_t i = 0, count = all.size(); i < count; ++i) {
     SluiceStream &stream = *all[i];
     lock.unlock();

@@ -68,3 +68,32 @@ func.func private @elsewhere()
 
 // expected-error @below {{global 'elsewhere' has no definition}}
 memref.global "private" @elsewhere : memref<4xf32>
+
+// -----
+
+memref.global "private" constant @fixed : memref<f32> = dense<1.0>
+func.func @writes_constant(%v: f32) {
+  %x = memref.get_global @fixed : memref<f32>
+  // expected-error @below {{'linalg.fill' writes to the constant 'fixed'}}
+  linalg.fill ins(%v : f32) outs(%x : memref<f32>)
+  return
+}
+
+// -----
+
+func.func @returns_stack() -> memref<4xf32> {
+  %x = memref.alloca() : memref<4xf32>
+  // expected-error @below {{the function returns its own stack memory}}
+  return %x : memref<4xf32>
+}
+
+// -----
+
+func.func @crops(%x: tensor<4xf32>, %v: f32) -> tensor<3xf32> {
+  // expected-error @below {{'tensor.pad' has the negative padding -1}}
+  %y = tensor.pad %x low[-1] high[0] {
+  ^bb0(%i: index):
+    tensor.yield %v : f32
+  } : tensor<4xf32> to tensor<3xf32>
+  return %y : tensor<3xf32>
+}

@@ -40,8 +40,8 @@ private:
     return nest.loops[loop].extent.isMultipleOf(schedule.getPieceSize(loop));
   }
   void stage(const Access &input, Value shared, const Index &start) const;
-  Values emitStaged(Values accumulators) const;
-  Values emitDirect(Values accumulators) const;
+  Values emitStaged(const Values &accumulators) const;
+  Values emitDirect(const Values &accumulators) const;
   Point getPoint(Point step, int64_t row, int64_t column) const;
   Values emitStep(const Point &step, Values accumulators,
                   function_ref<Value(size_t input, int64_t row, int64_t column)>
@@ -109,7 +109,7 @@ void ContractionEmitter::stage(const Access &input, Value shared,
   }
 }
 
-Values ContractionEmitter::emitStaged(Values accumulators) const {
+Values ContractionEmitter::emitStaged(const Values &accumulators) const {
   unsigned reduction = nest.getLoops(/*reduction=*/true).front();
   int64_t depth = schedule.stagedDepth;
   Values staged;
@@ -146,7 +146,7 @@ Values ContractionEmitter::emitStaged(Values accumulators) const {
 
 /// Runs the reduction with each thread reading the inputs for itself, as
 /// vectors along the columns or along the reduction where it can.
-Values ContractionEmitter::emitDirect(Values accumulators) const {
+Values ContractionEmitter::emitDirect(const Values &accumulators) const {
   SmallVector<unsigned> loops = nest.getLoops(/*reduction=*/true);
   unsigned reduction = loops.pop_back_val();
   Index extent = nest.loops[reduction].extent;
@@ -228,9 +228,9 @@ void ContractionEmitter::emit() {
       schedule.rows * schedule.columns,
       emitter.startAccumulators(corner, /*fromIdentity=*/true).front());
   if (schedule.stagedDepth != 0)
-    accumulators = emitStaged(std::move(accumulators));
+    accumulators = emitStaged(accumulators);
   else
-    accumulators = emitDirect(std::move(accumulators));
+    accumulators = emitDirect(accumulators);
 
   auto isInside = [&](unsigned loop, const Index &steps) -> Value {
     return isWhole(loop)

@@ -47,6 +47,7 @@ private:
   template <typename PackOp>
   void checkPacking(PackOp pack, Value plain, Value packed, bool isExact);
   void checkView(memref::ViewOp view);
+  void checkSteps(ValueRange steps);
   void checkResultSize(int64_t dimension, const Index &size);
   void checkCastLayout(memref::CastOp cast);
 
@@ -66,6 +67,17 @@ private:
   ImplicitLocOpBuilder builder;
 };
 } // namespace
+
+/// `lhs * rhs`, or if that is far beyond `bound`, a smaller product that still
+/// is. A product that wrapped could land within the bound again.
+static Index multiplyUpTo(const Index &lhs, const Index &rhs,
+                          const Index &bound) {
+  Index limit = max(bound + 1, int64_t(1) << 31);
+  auto clamp = [&](const Index &value) {
+    return max(min(value, limit), Index(0) - limit);
+  };
+  return clamp(lhs) * clamp(rhs);
+}
 
 static int64_t getRank(Value shaped) {
   return cast<ShapedType>(shaped.getType()).getRank();
@@ -211,8 +223,10 @@ void ShapeChecker::checkSlice(OffsetSizeAndStrideOpInterface slice,
     Index size = index(mixedSize);
     require(compare(CmpIPredicate::sge, size, 0),
             "has the negative size {0} in dimension " + Twine(dimension), size);
-    Index last = index(offset) + (size - 1) * index(stride);
     Index bound = dim(whole, dimension);
+    Index step = index(stride);
+    Index last = index(offset) +
+                 (step.is(1) ? size - 1 : multiplyUpTo(size - 1, step, bound));
     requireWithin(compare(CmpIPredicate::eq, size, 0), index(offset), last,
                   bound, "dimension " + Twine(dimension));
   }
@@ -235,10 +249,11 @@ void ShapeChecker::checkExpansion(ExpandOp expand) {
   SmallVector<OpFoldResult> sizes = expand.getMixedOutputShape();
   for (auto [dimension, group] :
        llvm::enumerate(expand.getReassociationIndices())) {
+    Index size = dim(expand.getSrc(), dimension);
     Index product = 1;
     for (int64_t member : group)
-      product = product * max(index(sizes[member]), 0);
-    requireEqual(dim(expand.getSrc(), dimension), product,
+      product = multiplyUpTo(product, max(index(sizes[member]), 0), size);
+    requireEqual(size, product,
                  "expands dimension " + Twine(dimension) +
                      " of size {0} to {1} elements");
   }
@@ -255,7 +270,7 @@ void ShapeChecker::checkReshape(tensor::ReshapeOp reshape) {
     Index size = index(getValueOrCreateCastToIndexLike(
         builder, builder.getLoc(), builder.getIndexType(), element));
     checkResultSize(dimension, size);
-    after = after * max(size, 0);
+    after = multiplyUpTo(after, max(size, 0), before);
   }
   requireEqual(before, after, "reshapes {0} elements to {1}");
 }
@@ -305,6 +320,12 @@ void ShapeChecker::checkView(memref::ViewOp view) {
                 "its source");
 }
 
+void ShapeChecker::checkSteps(ValueRange steps) {
+  for (Value step : steps)
+    require(compare(CmpIPredicate::sgt, index(step), 0),
+            "has the step {0}, which is not positive", index(step));
+}
+
 void ShapeChecker::checkCastLayout(memref::CastOp cast) {
   auto [strides, offset] =
       llvm::cast<MemRefType>(cast.getType()).getStridesAndOffset();
@@ -351,6 +372,17 @@ void ShapeChecker::check() {
         checkPacking(unpack, unpack.getDest(), unpack.getSource(),
                      /*isExact=*/false);
       })
+      .Case<tensor::DimOp, memref::DimOp>([&](auto size) {
+        Index asked = index(size.getIndex());
+        int64_t rank = getRank(size.getSource());
+        require(compare(CmpIPredicate::ult, asked, rank),
+                "asks for dimension {0} at rank {1}", {asked, rank});
+      })
+      .Case([&](scf::ForOp loop) {
+        if (loop.getStep().getType().isIndex())
+          checkSteps(loop.getStep());
+      })
+      .Case([&](scf::ParallelOp loop) { checkSteps(loop.getStep()); })
       .Case([&](memref::ViewOp view) { checkView(view); })
       .Case<tensor::CastOp, memref::CastOp>([&](auto cast) {
         for (int64_t dimension : llvm::seq(getRank(cast.getSource())))

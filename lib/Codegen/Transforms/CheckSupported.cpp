@@ -5,6 +5,8 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
 namespace sluice {
@@ -86,6 +88,30 @@ static StringRef findFault(Type type) {
   return memref && memref.isStrided() ? "" : "its layout is not strided";
 }
 
+/// Refuses the misuses of memory that would otherwise crash or give garbage,
+/// and that show without any analysis.
+static LogicalResult checkMemoryUse(Operation *op) {
+  for (Value operand : op->getOperands()) {
+    auto buffer = dyn_cast<MemrefValue>(operand);
+    if (!buffer)
+      continue;
+    Value root = memref::skipViewLikeOps(buffer);
+    if (isa<func::ReturnOp>(op) && root.getDefiningOp<memref::AllocaOp>())
+      return emitError(op->getLoc(),
+                       "the function returns its own stack memory");
+    auto get = root.getDefiningOp<memref::GetGlobalOp>();
+    if (get && !isa<LaunchOp, HostCallOp>(op) &&
+        hasEffect<MemoryEffects::Write>(op, operand) &&
+        SymbolTable::lookupNearestSymbolFrom<memref::GlobalOp>(
+            get, get.getNameAttr())
+            .getConstant())
+      return emitError(op->getLoc())
+             << "'" << op->getName() << "' writes to the constant '"
+             << get.getName() << "'";
+  }
+  return success();
+}
+
 namespace {
 struct CheckSupportedPass
     : sluice::impl::CheckSupportedPassBase<CheckSupportedPass> {
@@ -126,6 +152,14 @@ LogicalResult CheckSupportedPass::check(Operation *op) {
              << "global '" << global.getName() << "' has no definition";
     return checkTypes(op, global.getType());
   }
+  if (auto pad = dyn_cast<tensor::PadOp>(op))
+    for (int64_t amount :
+         llvm::concat<const int64_t>(pad.getStaticLow(), pad.getStaticHigh()))
+      if (amount < 0 && ShapedType::isStatic(amount))
+        return emitError(op->getLoc())
+               << "'tensor.pad' has the negative padding " << amount;
+  if (failed(checkMemoryUse(op)))
+    return failure();
   for (Region &region : op->getRegions())
     for (Block &block : region)
       if (failed(checkTypes(op, block.getArgumentTypes())))

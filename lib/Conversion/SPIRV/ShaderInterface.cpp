@@ -108,7 +108,7 @@ Array InterfaceBinder::declareBlock(Type array, std::optional<unsigned> binding,
       binding ? StorageClass::StorageBuffer : StorageClass::PushConstant);
   if (binding) {
     variable.setDescriptorSet(0);
-    variable.setBinding(*binding);
+    variable.setBinding(binding);
     // Two buffers may be views of one allocation.
     variable->setAttr(isWritten ? "aliased" : "non_writable",
                       builder.getUnitAttr());

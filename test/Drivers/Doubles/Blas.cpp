@@ -159,22 +159,24 @@ const char *rocblas_status_to_string(int) {
   return "rocblas_status_internal_error";
 }
 
-int rocblas_gemm_strided_batched_ex(
-    void *handle, int transA, int transB, int m, int n, int k,
-    const void *alpha, const void *a, int aType, int lda, int64_t strideA,
-    const void *b, int bType, int ldb, int64_t strideB, const void *beta,
-    const void *c, int cType, int ldc, int64_t strideC, void *d, int dType,
-    int ldd, int64_t strideD, int batches, int compute, int, int32_t,
-    uint32_t) {
+int rocblas_gemm_strided_batched_ex(void *handle, int transA, int transB, int m,
+                                    int n, int k, const void *alpha,
+                                    const void *a, int aType, int lda,
+                                    int64_t strideA, const void *b, int bType,
+                                    int ldb, int64_t strideB, const void *beta,
+                                    const void *c, int cType, int ldc,
+                                    int64_t strideC, void *d, int dType,
+                                    int ldd, int64_t strideD, int batches,
+                                    int compute, int, int32_t, uint32_t) {
   constexpr int kNoTranspose = 111, kNotImplemented = 2, kFailed = 6;
   auto type = [](int value) { return findType(value, {150, 168, 151, 152}); };
   if (c != d || cType != dType || ldc != ldd || strideC != strideD)
     sluice_double_control()->violate("gemm: C and D differ");
-  int error = multiply(*static_cast<Handle *>(handle), batches, m, n, k, alpha,
-                       {a, type(aType), transA != kNoTranspose, lda, strideA},
-                       {b, type(bType), transB != kNoTranspose, ldb, strideB},
-                       beta, {d, type(dType), false, ldd, strideD},
-                       type(compute));
+  int error =
+      multiply(*static_cast<Handle *>(handle), batches, m, n, k, alpha,
+               {a, type(aType), transA != kNoTranspose, lda, strideA},
+               {b, type(bType), transB != kNoTranspose, ldb, strideB}, beta,
+               {d, type(dType), false, ldd, strideD}, type(compute));
   return error == NotSupported ? kNotImplemented : error ? kFailed : 0;
 }
 }

@@ -105,10 +105,9 @@ Error Machine::copy(Address target, Side to, Address source, Side from,
   }
   if (target < source + bytes && source < target + bytes)
     return refuse(InvalidValue, "the ranges overlap");
-  return enqueueOn(stream, {{target, bytes}, {source, bytes}},
-                   [=](std::vector<char *> data) {
-                     std::memcpy(data[0], data[1], bytes);
-                   });
+  return enqueueOn(
+      stream, {{target, bytes}, {source, bytes}},
+      [=](std::vector<char *> data) { std::memcpy(data[0], data[1], bytes); });
 }
 
 Error Machine::copyPeer(Address target, int to, Address source, int from,

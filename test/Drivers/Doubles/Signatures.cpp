@@ -110,13 +110,15 @@ Error sluice::doubles::readCodeObject(const void *image, int version,
     auto segment =
         load<Elf64_Phdr>(bytes + header.e_phoff + i * header.e_phentsize);
     const unsigned char *next = bytes + segment.p_offset;
-    auto note = segment.p_type == PT_NOTE ? load<Elf64_Nhdr>(next) : Elf64_Nhdr{};
+    auto note =
+        segment.p_type == PT_NOTE ? load<Elf64_Nhdr>(next) : Elf64_Nhdr{};
     if (note.n_type != kMetadataNote)
       continue;
     next += sizeof(note) + (note.n_namesz + 3) / 4 * 4;
     Node metadata = Node::read(next);
     for (const Node &kernel : metadata["amdhsa.kernels"].items) {
-      std::vector<size_t> &sizes = signatures[std::string(kernel[".name"].text)];
+      std::vector<size_t> &sizes =
+          signatures[std::string(kernel[".name"].text)];
       for (const Node &argument : kernel[".args"].items)
         if (!argument[".value_kind"].text.starts_with("hidden_"))
           sizes.push_back(argument[".size"].number);

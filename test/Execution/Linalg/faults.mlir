@@ -49,3 +49,22 @@ func.func @slice(%x: tensor<?xf32>, %first: index) -> tensor<2xf32> {
   %part = tensor.extract_slice %x[%first] [2] [1] : tensor<?xf32> to tensor<2xf32>
   return %part : tensor<2xf32>
 }
+
+// Four of these strides wrap around to 0.
+// RUN: not %{run} stride --input=4xf32=1 --input=index=4611686018427387904 2>&1 | FileCheck %s --check-prefix=STRIDE
+func.func @stride(%x: tensor<?xf32>, %step: index) -> tensor<5xf32> {
+  // STRIDE: faults.mlir:[[#@LINE+1]]:{{.*}} is out of bounds
+  %part = tensor.extract_slice %x[0] [5] [%step] : tensor<?xf32> to tensor<5xf32>
+  return %part : tensor<5xf32>
+}
+
+// RUN: not %{run} sizes --input=4xf32=1 --input=index=0 2>&1 | FileCheck %s --check-prefix=STEP
+// RUN: not %{run} sizes --input=4xf32=1 --input=index=7 2>&1 | FileCheck %s --check-prefix=RANK
+func.func @sizes(%x: tensor<?xf32>, %n: index) -> index {
+  // RANK: faults.mlir:[[#@LINE+1]]:{{.*}} asks for dimension 7 at rank 1
+  %size = tensor.dim %x, %n : tensor<?xf32>
+  // STEP: faults.mlir:[[#@LINE+1]]:{{.*}} has the step 0, which is not positive
+  scf.for %i = %n to %size step %n {
+  }
+  return %size : index
+}

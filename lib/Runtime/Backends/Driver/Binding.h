@@ -20,6 +20,7 @@ To convert(From value) {
     if constexpr (!std::is_void_v<Pointee>)
       static_assert(sizeof(std::remove_pointer_t<To>) == sizeof(Pointee));
   }
+  // NOLINTNEXTLINE(bugprone-bitwise-pointer-cast): handles are opaque.
   return std::bit_cast<To>(value);
 }
 

@@ -19,6 +19,7 @@ Result<Context *> Context::open(Platform &platform, int32_t index) {
 
   void *native = nullptr;
   SLUICE_TRY(driver.check(driver.retainContext(&native, device)));
+  // NOLINTNEXTLINE(modernize-make-unique): it cannot name fields.
   std::unique_ptr<Context> context(new Context{.platform = platform,
                                                .driver = driver,
                                                .device = device,

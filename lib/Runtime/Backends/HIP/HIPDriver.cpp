@@ -48,6 +48,7 @@ static_assert(offsetof(hipDeviceProp_t, gcnArchName) ==
 
 namespace {
 namespace hip {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a name.
 #define SLUICE_DECLARE(name, symbol) decltype(&symbol) name;
 #define SLUICE_DRIVER_CALL(name, parameters, cuda, version, symbol)            \
   SLUICE_DECLARE(name, symbol)

@@ -81,6 +81,7 @@ static void readProperties(Adapter &adapter) {
   VkPhysicalDevicePushDescriptorPropertiesKHR push{
       .sType =
           VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PUSH_DESCRIPTOR_PROPERTIES_KHR};
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization)
   adapter.properties12 = {
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES,
       .pNext = has(VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME) ? &push : nullptr};
@@ -142,6 +143,7 @@ static void apply(const TestOptions &options, Adapter &adapter) {
 }
 
 static Result<Adapter> inspect(VkPhysicalDevice handle) {
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization)
   Adapter adapter{.handle = handle, .stagingSlotBytes = size_t{4} << 20};
   vkGetPhysicalDeviceProperties(handle, &adapter.properties);
   SLUICE_TRY(checkVersion(adapter.properties.deviceName,
