@@ -63,7 +63,8 @@ static Result<std::string> link(StringRef object) {
   SmallString<128> folder;
   if (std::error_code error = fs::createUniqueDirectory("sluice", folder))
     return fail("cannot create a temporary folder: ", error.message());
-  llvm::scope_exit cleanUp([&] { (void)fs::remove_directories(folder); });
+  llvm::scope_exit cleanUp(
+      [&] { std::ignore = fs::remove_directories(folder); });
   std::string input = (folder + "/kernel.o").str();
   std::string output = (folder + "/kernel.hsaco").str();
   std::string log = (folder + "/log").str();
