@@ -39,7 +39,7 @@ static void priorityLatency(benchmark::State &state) {
   };
   std::array background = {std::jthread(saturate), std::jthread(saturate)};
 
-  std::minstd_rand random;
+  std::minstd_rand random(std::random_device{}());
   auto measure = [&](Stream stream) {
     std::this_thread::sleep_for(500us + random() % 1000 * 1us);
     Clock::time_point start = Clock::now();

@@ -102,7 +102,7 @@ TEST_F(Doubles, OnlyExchangeCreatesAContext) {
 
 TEST_F(Doubles, InitialisationHappensOnceFromManyThreads) {
   Gate &start = makeGate(8);
-  std::vector<std::jthread> threads;
+  std::deque<std::jthread> threads;
   for (int i = 0; i < 8; ++i) {
     threads.emplace_back([&] {
       start.openAndWait();

@@ -63,7 +63,7 @@ TEST_F(CPU, StreamsOverlapWithoutAWaiter) {
 TEST_F(CPU, NoMoreThreadsComputeThanWereAskedFor) {
   std::atomic<int> active = 0;
   std::atomic<bool> exceeded = false;
-  std::vector<std::jthread> hosts;
+  std::deque<std::jthread> hosts;
   for (int i = 0; i < 3; ++i) {
     hosts.emplace_back([&, stream = makeStream(-i)] {
       for (int tiles = 1; tiles < 40; ++tiles) {

@@ -104,7 +104,7 @@ TEST_P(Stress, RandomWorkGivesTheModelsResults) {
 
   // The seed is 0 unless --gtest_random_seed says otherwise.
   uint32_t seed = 100 * GTEST_FLAG_GET(random_seed);
-  std::vector<std::jthread> threads;
+  std::deque<std::jthread> threads;
   for (uint32_t i = 0; i < 4; ++i)
     threads.emplace_back([&, i] { run(seed + i, streams); });
   threads.clear();
@@ -114,7 +114,7 @@ TEST_P(Stress, RandomWorkGivesTheModelsResults) {
 
 TEST_P(Stress, NoThreadMissesTheLossOfItsWork) {
   Stream stream = makeStream();
-  std::vector<std::jthread> threads;
+  std::deque<std::jthread> threads;
   for (uint32_t seed = 0; seed < 4; ++seed) {
     threads.emplace_back([&, seed] {
       std::mt19937 random(seed);

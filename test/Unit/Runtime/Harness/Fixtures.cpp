@@ -39,8 +39,7 @@ bool runtime::eventually(const std::function<bool()> &condition) {
 template <typename T>
 T &RuntimeTest::keep(std::shared_ptr<T> object) {
   std::lock_guard lock(mutex);
-  kept.push_back(object);
-  return *object;
+  return *static_cast<T *>(kept.emplace_back(std::move(object)).get());
 }
 
 void RuntimeTest::TearDown() {
