@@ -37,6 +37,10 @@ for device in hpu mtia:1; do
 done
 
 # Programs compile for a plugin by the kernel format that it declares.
+# lit does not quote the paths of tests.
+mv "$prefix" plain
+prefix=$scratch/plain
+PATH=$prefix/bin:$PATH
 lit=("${@:4}")
 SLUICE_TEST_ONLY_FOR=hpu PATH="$PATH:$(dirname "${lit[-1]}")" "${lit[@]}" --verbose \
   --filter='examples|Memory/transfers|Models|Streams/events' "$prefix/share/sluice/test"

@@ -5,12 +5,30 @@
 #include "Process.h"
 
 #include <cstdlib>
+#include <unistd.h>
 
 using namespace sluice;
 using namespace sluice::runtime;
 using namespace sluice::runtime::vulkan;
 
 static std::atomic<VulkanDevice *> lastOpened = nullptr;
+
+/// Lavapipe compiles shaders on a thread of its own, and its LLVM registers
+/// exit handlers as it goes, later than ours and so ahead of it. Only the
+/// exiting thread's thread-local destructors run before them all.
+static std::atomic<void (*)()> beforeExitHandlers = nullptr;
+
+[[gnu::constructor]] static void watchMainThread() {
+  struct Watch {
+    ~Watch() {
+      if (void (*run)() = beforeExitHandlers)
+        run();
+    }
+  };
+  if (gettid() == getpid()) {
+    [[maybe_unused]] static thread_local Watch watch;
+  }
+}
 
 static uint32_t countQueues(const Adapter &adapter) {
   return std::min(adapter.family.queueCount, 8u);
@@ -93,6 +111,8 @@ Result<VulkanDevice *> VulkanDevice::open(const Adapter &adapter,
   }
   // Registered after the driver's own exit handlers, so it runs before them.
   std::atexit(closeAll);
+  if (device->adapter.isSoftware())
+    beforeExitHandlers = closeAll;
   return device.release();
 }
 
