@@ -38,7 +38,7 @@ done
 
 # Programs compile for a plugin by the kernel format that it declares.
 # lit does not quote the paths of tests.
-mv "$prefix" plain
+cp -a "$prefix" plain
 prefix=$scratch/plain
 PATH=$prefix/bin:$PATH
 lit=("${@:4}")
