@@ -32,8 +32,9 @@ public:
     return static_cast<int64_t *>(slots[position]);
   }
 
-  void store(size_t position, const Parameter &parameter,
-             const ArrayView &view);
+  /// Returns whether the array's base lies on a multiple of `alignment`.
+  bool store(size_t position, const Parameter &parameter, const ArrayView &view,
+             int64_t alignment);
   /// Reads a descriptor, and not a scalar.
   ArrayView load(size_t position, const Parameter &parameter);
 
@@ -52,24 +53,25 @@ private:
 };
 } // namespace
 
-void Frame::store(size_t position, const Parameter &parameter,
-                  const ArrayView &view) {
+bool Frame::store(size_t position, const Parameter &parameter,
+                  const ArrayView &view, int64_t alignment) {
   int64_t *slot = getWords(position);
   auto size = int64_t(getByteSize(view.elementType));
   if (parameter.kind == Parameter::Kind::Scalar) {
     std::memcpy(slot, view.base + view.offset * size, size);
-    return;
+    return true;
   }
   // The code assumes a declared offset, so the base moves to suit it.
   int64_t offset = parameter.layout ? parameter.layout->offset : 0;
   if (offset == kDynamic)
-    offset = view.offset;
+    offset = view.offset + std::bit_cast<int64_t>(view.base) % alignment / size;
   slot[Allocated] = std::bit_cast<int64_t>(view.allocation);
   slot[Aligned] =
       std::bit_cast<int64_t>(view.base) + (view.offset - offset) * size;
   slot[Offset] = offset;
   std::ranges::copy(view.strides,
                     std::ranges::copy(view.shape, slot + Sizes).out);
+  return view.empty() || slot[Aligned] % alignment == 0;
 }
 
 ArrayView Frame::load(size_t position, const Parameter &parameter) {
@@ -91,8 +93,14 @@ Result<Results> runtime::invoke(Program &program, SluiceEntry entry,
                                 std::span<const ArrayView> arguments) {
   SLUICE_TRY(signature.check(arguments));
   Frame in(signature.arguments), out(signature.results);
-  for (size_t i = 0; i < arguments.size(); ++i)
-    in.store(i, signature.arguments[i], arguments[i]);
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    // GPU kernels move aligned vectors.
+    bool isForGPU = arguments[i].space == MemorySpace::Device &&
+                    device.getKernelFormat() != SLUICE_KERNEL_FORMAT_HOST;
+    if (!in.store(i, signature.arguments[i], arguments[i], isForGPU ? 16 : 1))
+      return signature.refuse(i, "is not aligned to 16 bytes; give its type a "
+                                 "dynamic offset, or pass a copy");
+  }
 
   Call call(program, device);
   if (entry(call.getHandle(), in.getSlots(), out.getSlots()) != 0)

@@ -22,7 +22,7 @@ static void require(bool holds, int line) {
   exit(1);
 }
 
-static void testTensors(SluiceDevice *device) {
+static void testTensors(SluiceDevice *device, bool isGPU) {
   enum { kLength = 1001 };
   const int64_t shape[] = {kLength};
   float values[kLength];
@@ -46,6 +46,12 @@ static void testTensors(SluiceDevice *device) {
   REFUSES(sluice_array_copy(&wrong, &host), "cannot copy 1001xi32 to 1001xf32");
   wrong.rank = 9;
   REFUSES(scale_scale(device, &wrong, 3, &y, &length, &same), "has rank 9");
+  wrong = x;
+  wrong.data = (float *)x.data + 1;
+  wrong.shape[0] = kLength - 1;
+  if (isGPU)
+    REFUSES(scale_scale(device, &wrong, 3, &y, &length, &same),
+            "is not aligned to 16 bytes");
   REQUIRE(length == 0);
 
   SUCCEEDS(scale_scale(device, &x, 3, &y, &length, &same));
@@ -105,7 +111,7 @@ int main(int argc, char **argv) {
   REQUIRE(argc == 2 && sluice_abi_version() == SLUICE_ABI_VERSION);
   SUCCEEDS(sluice_get_device(argv[1], &device));
   testScalars(device);
-  testTensors(device);
+  testTensors(device, strcmp(argv[1], "vulkan") == 0);
   testMemRefs(device);
   SUCCEEDS(sluice_synchronize(device));
   return 0;
