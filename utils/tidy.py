@@ -70,11 +70,8 @@ def compute_key(unit: Unit, tool: str) -> str:
 
 def check(unit: Unit, build: Path, entry: Path) -> bool:
     start = time.monotonic()
-    # The naming check alone walks all of MLIR's headers, and makes such a file five times slower.
-    uses_mlir = "cmake_pch" in unit.command
-    checks = ["--checks=-readability-identifier-naming"] if uses_mlir else []
     result = subprocess.run(
-        [CLANG_TIDY, "--quiet", *checks, "-p", str(build), str(unit.source)],
+        [CLANG_TIDY, "--quiet",  "-p", str(build), str(unit.source)],
         check=False,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -130,6 +130,7 @@ Error Machine::enablePeer(int peer, unsigned flags) {
 }
 
 Error Machine::synchronizeDevice() {
+  // NOLINTNEXTLINE(modernize-loop-convert): waiting lets the list grow.
   for (size_t i = 0, count = allStreams.size(); i < count; ++i)
     if (allStreams[i].device == current)
       finish(allStreams[i], allStreams[i].added, /*block=*/true);

@@ -45,6 +45,7 @@ inline constexpr unsigned kUntimed = 2, kInterprocess = 4;
 /// Writes through a pointer whose type is the vendor's.
 template <typename T>
 Error store(void *out, T value) {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): the value may be a handle.
   std::memcpy(out, &value, sizeof(value));
   return Success;
 }
@@ -86,20 +87,20 @@ public:
              void *stream);
 
   Error makeStream(void *out, unsigned flags, int priority);
-  Error describeStream(void *stream, int *device, int *priority);
-  Error finishStream(void *stream, bool block);
-  Error waitEvent(void *stream, void *event, unsigned flags);
+  Error describeStream(void *handle, int *device, int *priority);
+  Error finishStream(void *handle, bool block);
+  Error waitEvent(void *streamHandle, void *handle, unsigned flags);
   Error waitValue(void *stream, Address address, uint32_t value);
   Error addCallback(void *stream, std::function<void(Error)> body,
                     bool runsAfterError);
-  Error beginCapture(void *stream);
-  Error endCapture(void *stream, void *out);
+  Error beginCapture(void *handle);
+  Error endCapture(void *handle, void *out);
   Error replay(void *graph, void *stream);
 
   Error makeEvent(void *out, unsigned flags);
-  Error destroyEvent(void *event);
-  Error record(void *event, void *stream);
-  Error finishEvent(void *event, bool block);
+  Error destroyEvent(void *handle);
+  Error record(void *handle, void *streamHandle);
+  Error finishEvent(void *handle, bool block);
   Error getElapsed(float *milliseconds, void *start, void *end);
   Error exportEvent(void *handle, void *event);
   Error importEvent(void *out, const void *handle);
@@ -107,9 +108,9 @@ public:
   Error addModule(void *out, Signatures signatures);
   Error unloadModule(void *module);
   Error getFunction(void *out, void *module, const char *name);
-  Error launch(void *function, std::array<unsigned, 3> grid,
-               std::array<unsigned, 3> block, void *stream, void **parameters,
-               void **extra, void *end);
+  Error launch(void *handle, std::array<unsigned, 3> grid,
+               std::array<unsigned, 3> block, void *streamHandle,
+               void **parameters, void **extra, void *end);
 
   std::vector<std::string> takeViolations() override;
   size_t countCalls(const std::string &part) override;
@@ -183,7 +184,7 @@ private:
   Event *findEvent(void *handle);
   /// Null unless one allocation holds the whole range.
   char *resolve(Range range, int *device = nullptr);
-  Error enqueue(void *stream, Work work);
+  Error enqueue(void *handle, Work work);
   Error enqueueOn(void *stream, std::vector<Range> ranges, Routine body);
   Error finish(const Stream &stream, uint64_t position, bool block);
   bool step(bool callbacks);

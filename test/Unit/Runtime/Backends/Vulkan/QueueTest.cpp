@@ -34,6 +34,7 @@ TEST_F(VulkanQueue, PassesWorkRoundStreamsWhileOthersWait) {
   std::array streams = {open(), makeStream(-1), makeStream()};
   Buffer x = upload(streams[0], iota(70));
   std::vector<std::jthread> waiters;
+  waiters.reserve(streams.size());
   for (Stream stream : streams)
     waiters.emplace_back([stream](const std::stop_token &stop) {
       while (!stop.stop_requested()) {
