@@ -71,7 +71,7 @@ def compute_key(unit: Unit, tool: str) -> str:
 def check(unit: Unit, build: Path, entry: Path) -> bool:
     start = time.monotonic()
     result = subprocess.run(
-        [CLANG_TIDY, "--quiet",  "-p", str(build), str(unit.source)],
+        [CLANG_TIDY, "--quiet", "-p", str(build), str(unit.source)],
         check=False,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
