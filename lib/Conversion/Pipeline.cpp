@@ -2,6 +2,7 @@
 
 #include "Targets.h"
 #include "sluice/Codegen/Passes.h"
+#include "sluice/Conversion/OptionHelp.h"
 #include "sluice/Conversion/Passes.h"
 #include "sluice/Dialect/Passes.h"
 
@@ -27,15 +28,37 @@ struct RefuseTarget : PassWrapper<RefuseTarget, OperationPass<>> {
   std::string message;
 };
 
-struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
+struct TextualOptions : PassPipelineOptions<TextualOptions> {
+  PipelineOptions get() const {
+    return {.fuse =
+                fuse.hasValue() ? std::optional(fuse.getValue()) : std::nullopt,
+            .races = races,
+            .maxStreams = maxStreams,
+            .replay = replay,
+            .scheduleGraph = scheduleGraph};
+  }
+
   Option<std::string> target{
       *this, "target",
       llvm::cl::desc("The target, such as cpu or cpu:x86-64-v3"),
       llvm::cl::init("cpu")};
+  Option<bool> fuse{*this, "fuse", llvm::cl::desc(help::kFuse)};
+  Option<RacePolicy> races{*this, "races", llvm::cl::desc(help::kRaces),
+                           help::getRacePolicies(),
+                           llvm::cl::init(PipelineOptions().races)};
+  Option<unsigned> maxStreams{*this, "max-streams",
+                              llvm::cl::desc(help::kMaxStreams),
+                              llvm::cl::init(0)};
+  Option<bool> replay{*this, "replay", llvm::cl::desc(help::kReplay),
+                      llvm::cl::init(PipelineOptions().replay)};
+  Option<std::string> scheduleGraph{*this, "schedule-graph",
+                                    llvm::cl::desc(help::kScheduleGraph)};
 };
 } // namespace
 
-void sluice::buildSluicePipeline(OpPassManager &passes, const Target &target) {
+void sluice::buildSluicePipeline(
+    OpPassManager &passes, const Target &target,
+    [[maybe_unused]] const PipelineOptions &options) {
   std::unique_ptr<Pass> conversion = lowering::createConversionPass(target);
   if (!conversion)
     return passes.addPass(std::make_unique<RefuseTarget>(
@@ -46,12 +69,12 @@ void sluice::buildSluicePipeline(OpPassManager &passes, const Target &target) {
 }
 
 void sluice::registerSluicePipeline() {
-  PassPipelineRegistration<PipelineOptions>(
+  PassPipelineRegistration<TextualOptions>(
       "sluice-pipeline", "Compile a program to the LLVM dialect for a target",
-      [](OpPassManager &passes, const PipelineOptions &options) {
+      [](OpPassManager &passes, const TextualOptions &options) {
         Result<Target> target = Target::parse(options.target.getValue());
         if (target.ok())
-          return buildSluicePipeline(passes, *target);
+          return buildSluicePipeline(passes, *target, options.get());
         passes.addPass(std::make_unique<RefuseTarget>(
             std::string(target.status().message())));
       });

@@ -51,7 +51,7 @@ Compilation::lower(const Target &target,
   if (observer)
     manager.addInstrumentation(std::move(observer));
   manager.addPass(createSymbolDCEPass());
-  buildSluicePipeline(manager, target);
+  buildSluicePipeline(manager, target, options.pipeline);
   if (succeeded(manager.run(*module)))
     if (auto translated = translate(*module, llvmContext, machine))
       return translated;

@@ -2,6 +2,8 @@
 
 #include "Source.h"
 
+#include "sluice/Dialect/Notice.h"
+
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/ConvertUTF.h"
 
@@ -34,6 +36,10 @@ Source::Source(MLIRContext &context, const CompileOptions &options)
 }
 
 void Source::handle(Diagnostic &diagnostic) {
+  if (diagnostic.getSeverity() == DiagnosticSeverity::Remark &&
+      !options.remarks && !isNotice(diagnostic))
+    return;
+
   // A frontend may give no location. The file's name is still worth having.
   if (diagnostic.getLocation()->findInstanceOf<FileLineColLoc>())
     renderer.emitDiagnostic(diagnostic);

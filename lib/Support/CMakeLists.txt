@@ -2,6 +2,7 @@ add_sluice_library(SluiceSupport
   Array.cpp
   DeviceString.cpp
   ElementType.cpp
+  FuserGate.cpp
   Priority.cpp
   Signature.cpp
   Strings.cpp

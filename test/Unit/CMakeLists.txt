@@ -17,7 +17,9 @@ endfunction()
 add_library(SluiceAllocationCounter OBJECT AllocationCounter.cpp)
 target_include_directories(SluiceAllocationCounter PUBLIC .)
 
-add_sluice_unittest(SluiceSupportTests Support/SupportTest.cpp
+add_sluice_unittest(SluiceSupportTests
+  Support/FuserGateTest.cpp
+  Support/SupportTest.cpp
   LINK_LIBS SluiceSupport GTest::gmock_main)
 
 add_library(SluiceTestFixtures STATIC Runtime/Harness/Fixtures.cpp)

@@ -1,4 +1,5 @@
 add_sluice_mlir_library(SluiceToolCommon
+  CompileFlags.cpp
   FatalErrors.cpp
   OutputFile.cpp
   Tool.cpp

@@ -54,11 +54,3 @@ Result<std::unique_ptr<llvm::MemoryBuffer>> sluice::readFile(StringRef path) {
         concat("cannot read '", path, "': ", file.getError().message()));
   return std::move(*file);
 }
-
-CompileOptions sluice::getCompileOptions(StringRef path, StringRef entry) {
-  CompileOptions options;
-  options.sourceName = path == "-" ? "<stdin>" : path;
-  options.entry = entry;
-  options.onDiagnostic = [](std::string_view text) { llvm::errs() << text; };
-  return options;
-}

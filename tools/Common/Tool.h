@@ -3,7 +3,7 @@
 #ifndef SLUICE_TOOLS_COMMON_TOOL_H
 #define SLUICE_TOOLS_COMMON_TOOL_H
 
-#include "sluice/JIT/Compiler.h"
+#include "sluice/Support/Status.h"
 
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -19,9 +19,6 @@ int runTool(const char *name, llvm::StringRef overview,
 
 /// `-` is standard input.
 Result<std::unique_ptr<llvm::MemoryBuffer>> readFile(llvm::StringRef path);
-
-/// Options that name the source at `path`, and print warnings.
-CompileOptions getCompileOptions(llvm::StringRef path, llvm::StringRef entry);
 
 } // namespace sluice
 

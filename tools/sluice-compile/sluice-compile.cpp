@@ -1,5 +1,6 @@
 //===- sluice-compile.cpp - Compiles a program to files -------------------===//
 
+#include "CompileFlags.h"
 #include "FatalErrors.h"
 #include "Link.h"
 #include "Outputs.h"
@@ -37,10 +38,7 @@ struct Flags {
                      "A shared library and its C header"))};
   cl::opt<std::string> output{"o", cl::cat(category), cl::value_desc("path"),
                               cl::desc("Where to write it")};
-  cl::opt<std::string> entry{
-      "entry", cl::cat(category), cl::value_desc("name"),
-      cl::desc("What to compile (default: main, or else the only public "
-               "function)")};
+  CompileFlags compile{category};
   cl::opt<std::string> name{
       "name", cl::cat(category), cl::value_desc("identifier"),
       cl::desc("The C function's name (default: <output>_<entry>)")};
@@ -126,7 +124,7 @@ static Status write(const Flags &flags, const CompiledProgram &program,
 
 static Status run(const Flags &flags) {
   SLUICE_TRY(checkFlags(flags));
-  CompileOptions options = getCompileOptions(flags.file, flags.entry);
+  CompileOptions options = flags.compile.getOptions(flags.file);
   SLUICE_TRY_ASSIGN(options.target, Target::parse(flags.target.getValue()));
   SLUICE_TRY_ASSIGN(auto file, readFile(flags.file));
 

@@ -7,7 +7,6 @@
 #include "OutputFile.h"
 #include "Tool.h"
 
-#include "sluice/JIT/Compiler.h"
 #include "sluice/JIT/Transfer.h"
 #include "sluice/Runtime/Registry.h"
 #include "sluice/Runtime/SyncDebug.h"
@@ -74,7 +73,7 @@ resolveOutputs(const RunOptions &options) {
 /// Gives `compileTime` in nanoseconds.
 static Result<Executable> compileFile(const RunOptions &options,
                                       int64_t &compileTime) {
-  CompileOptions settings = getCompileOptions(options.file, options.entry);
+  CompileOptions settings = options.compile;
   if (options.target) {
     SLUICE_TRY_ASSIGN(settings.target, Target::parse(*options.target));
   }

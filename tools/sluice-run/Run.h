@@ -3,7 +3,7 @@
 #ifndef SLUICE_TOOLS_SLUICE_RUN_RUN_H
 #define SLUICE_TOOLS_SLUICE_RUN_RUN_H
 
-#include "sluice/Support/Status.h"
+#include "sluice/JIT/Compiler.h"
 
 #include "llvm/Support/raw_ostream.h"
 
@@ -17,7 +17,8 @@ struct RunOptions {
   std::string file;
   std::optional<std::string> device;
   std::optional<std::string> target;
-  std::string entry;
+  /// Without the target.
+  CompileOptions compile;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   /// How many runs to time after the first. 0 means no benchmark.

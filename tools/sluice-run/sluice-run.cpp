@@ -1,5 +1,6 @@
 //===- sluice-run.cpp - Compiles a program and runs it --------------------===//
 
+#include "CompileFlags.h"
 #include "OutputFile.h"
 #include "Run.h"
 #include "Tool.h"
@@ -22,10 +23,7 @@ struct Flags {
   cl::opt<std::string> device{
       "device", cl::cat(category), cl::value_desc("type[:index]"),
       cl::desc("Where to run (default: the best accelerator, or else cpu)")};
-  cl::opt<std::string> entry{
-      "entry", cl::cat(category), cl::value_desc("name"),
-      cl::desc("What to run (default: main, or else the only public "
-               "function)")};
+  CompileFlags compile{category};
   cl::list<std::string> inputs{
       "input", cl::cat(category), cl::value_desc("value"),
       cl::desc(
@@ -98,7 +96,7 @@ static Status run(const Flags &flags) {
   return runProgram({.file = flags.file,
                      .device = ifGiven(flags.device),
                      .target = ifGiven(flags.target),
-                     .entry = flags.entry,
+                     .compile = flags.compile.getOptions(flags.file),
                      .inputs = {flags.inputs.begin(), flags.inputs.end()},
                      .outputs = {flags.outputs.begin(), flags.outputs.end()},
                      .benchmarkRuns = flags.benchmark},

@@ -3,6 +3,7 @@
 #ifndef SLUICE_CONVERSION_PASSES_H
 #define SLUICE_CONVERSION_PASSES_H
 
+#include "sluice/Support/PipelineOptions.h"
 #include "sluice/Support/Target.h"
 
 #include "mlir/Pass/Pass.h"
@@ -21,7 +22,8 @@ Result<Target> getTargetFor(std::string_view type, int32_t kernelFormat,
 /// Adds the passes that take any accepted program, as a `builtin.module`, to
 /// the LLVM dialect. If this build cannot compile for `target`, running them
 /// reports that.
-void buildSluicePipeline(mlir::OpPassManager &passes, const Target &target);
+void buildSluicePipeline(mlir::OpPassManager &passes, const Target &target,
+                         const PipelineOptions &options = {});
 
 /// Registers buildSluicePipeline as `sluice-pipeline{target=T}`.
 void registerSluicePipeline();

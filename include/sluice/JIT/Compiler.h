@@ -4,6 +4,7 @@
 #define SLUICE_JIT_COMPILER_H
 
 #include "sluice/JIT/Executable.h"
+#include "sluice/Support/PipelineOptions.h"
 #include "sluice/Support/Target.h"
 
 #include <functional>
@@ -17,6 +18,9 @@ struct CompileOptions {
   std::string entry;
   /// If absent, the device's own. For `cpu` that is this very processor.
   std::optional<Target> target;
+  PipelineOptions pipeline;
+  /// Whether to report the remarks that explain optimizations too.
+  bool remarks = false;
   /// Gets each warning and remark, as lines of text, on the calling thread.
   std::function<void(std::string_view)> onDiagnostic;
 };

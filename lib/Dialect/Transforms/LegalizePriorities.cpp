@@ -1,5 +1,6 @@
 //===- LegalizePriorities.cpp - Clamp stream priorities -------------------===//
 
+#include "sluice/Dialect/Notice.h"
 #include "sluice/Dialect/Passes.h"
 #include "sluice/Dialect/SluiceOps.h"
 #include "sluice/Support/Priority.h"
@@ -48,7 +49,7 @@ struct LegalizePriorities
     PriorityRange range = getWidestPriorityRange(deviceType);
     int32_t level = range.clamp(priority.getValue());
     if (level != priority.getValue() && !priority.isHigh()) {
-      emitRemark(op.getLoc())
+      emitNotice(op.getLoc())
           << "priority " << priority.getValue() << " clamped to " << level
           << ": the range of " << deviceType << " is " << kDefaultPriority
           << " to " << range.mostUrgent;

@@ -1,0 +1,32 @@
+//===- CompileFlags.h - The flags that say how to compile -----------------===//
+
+#ifndef SLUICE_TOOLS_COMMON_COMPILEFLAGS_H
+#define SLUICE_TOOLS_COMMON_COMPILEFLAGS_H
+
+#include "sluice/JIT/Compiler.h"
+
+#include "llvm/Support/CommandLine.h"
+
+namespace sluice {
+
+/// What sluice-run and sluice-compile both take.
+class CompileFlags {
+public:
+  explicit CompileFlags(llvm::cl::OptionCategory &category);
+
+  /// Options that name the source at `path`, and print diagnostics.
+  CompileOptions getOptions(llvm::StringRef path) const;
+
+private:
+  llvm::cl::opt<std::string> entry;
+  llvm::cl::opt<bool> fuse;
+  llvm::cl::opt<RacePolicy> races;
+  llvm::cl::opt<unsigned> maxStreams;
+  llvm::cl::opt<bool> replay;
+  llvm::cl::opt<std::string> scheduleGraph;
+  llvm::cl::opt<bool> remarks;
+};
+
+} // namespace sluice
+
+#endif // SLUICE_TOOLS_COMMON_COMPILEFLAGS_H
