@@ -8,7 +8,7 @@ set -euo pipefail
 source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/setup.sh"
 
 need_packages git=git clang-format-22=clang-format-22 \
-  clang-tidy-22=clang-tidy-22 shellcheck=shellcheck
+  clang-tidy-22=clang-tidy-22 libclang-22-dev=- shellcheck=shellcheck
 need_python "$root/utils/requirements.txt"
 cd "$root"
 

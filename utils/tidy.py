@@ -2,7 +2,7 @@
 
 A pass is keyed on the contents of the source and of all that it includes, its
 flags, the configuration and the tool, but not on where the checkout is. A
-failure is never remembered.
+failure is never remembered. A plugin keeps the checks out of system headers.
 """
 
 import argparse
@@ -10,9 +10,11 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -20,6 +22,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CLANG_TIDY = "clang-tidy-22"
+PLUGIN = ROOT / "utils" / "tidy" / "OwnCodeOnly.cpp"
+PLANTED = [PLUGIN.with_name("Planted.cpp"), PLUGIN.with_name("Planted.h")]
 UNUSED_ENTRY_SECONDS = 30 * 24 * 60 * 60
 
 
@@ -68,15 +72,45 @@ def compute_key(unit: Unit, tool: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def check(unit: Unit, build: Path, entry: Path) -> bool:
-    start = time.monotonic()
-    result = subprocess.run(
-        [CLANG_TIDY, "--quiet", "-p", str(build), str(unit.source)],
+def run_tidy(plugin: Path, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        [CLANG_TIDY, "--quiet", f"--load={plugin}", *arguments],
         check=False,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
     )
+
+
+def require_planted_findings(plugin: Path) -> None:
+    output = run_tidy(plugin, PLANTED[0], "--", "-std=c++20").stdout
+    for path in PLANTED:
+        for number, line in enumerate(path.read_text().splitlines(), 1):
+            name = line.partition("// finds ")[2]
+            if name and not re.search(rf"{re.escape(path.name)}:{number}:.*\[{name}\b", output):
+                sys.exit(f"{output}error: {path}:{number}: {name} did not report this")
+
+
+def build_plugin(program: Path, tool: str, cache: Path) -> Path:
+    """Returns the plugin, once it has been seen to hide none of the planted mistakes."""
+    plugin = cache / compute_key(Unit(PLUGIN, "", PLANTED), tool)
+    if not plugin.exists():
+        prefix = program.resolve().parent.parent
+        if not (prefix / "include" / "clang").is_dir():
+            sys.exit(f"error: {prefix} lacks Clang's headers; install libclang-22-dev")
+        flags = capture(prefix / "bin" / "llvm-config", "--cxxflags").split()
+        with tempfile.TemporaryDirectory(dir=cache) as folder:
+            made = Path(folder) / "plugin.so"
+            capture(prefix / "bin" / "clang++", *flags, "-shared", "-fPIC", PLUGIN, "-o", made)
+            require_planted_findings(made)
+            made.replace(plugin)
+    os.utime(plugin)
+    return plugin
+
+
+def check(unit: Unit, entry: Path, build: Path, plugin: Path) -> bool:
+    start = time.monotonic()
+    result = run_tidy(plugin, "-p", build, unit.source)
     report = f"{unit.source.relative_to(ROOT)}: {time.monotonic() - start:.0f} s"
     if result.returncode != 0:
         print(f"{report}, failed\n{result.stdout}", flush=True)
@@ -111,8 +145,10 @@ def main() -> None:
         if not unit.dependencies:
             sys.exit(f"error: {unit.source} has not been compiled; build first")
 
-    tool = capture(program, "--version") + hash_file(Path(program)) + hash_file(Path(__file__))
+    tool = capture(program, "--version")
+    tool += "".join(map(hash_file, [Path(program), Path(__file__), PLUGIN]))
     options.cache.mkdir(parents=True, exist_ok=True)
+    plugin = build_plugin(Path(program), tool, options.cache.resolve())
     pending: list[tuple[Unit, Path]] = []
     for unit in units:
         entry = options.cache / compute_key(unit, tool)
@@ -121,7 +157,7 @@ def main() -> None:
         else:
             pending.append((unit, entry))
     with ThreadPoolExecutor(options.jobs) as pool:
-        failures = list(pool.map(lambda job: check(job[0], build, job[1]), pending)).count(False)
+        failures = list(pool.map(lambda job: check(*job, build, plugin), pending)).count(False)
 
     for entry in options.cache.glob("?" * 64):
         if entry.stat().st_mtime < time.time() - UNUSED_ENTRY_SECONDS:
