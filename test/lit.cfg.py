@@ -29,6 +29,7 @@ if hasattr(config, "sluice_binary_dir"):
     config.simulator = str(build / "lib" / "libsluice_mtia_sim.so")
     config.required_device_types = ["cpu", "vulkan", "mtia"]
     config.validates_vulkan = True
+    config.available_features.update(f"{path.name}-double" for path in build.glob("lib/doubles/*"))
 else:
     # The installed execution tests take their tools from PATH, and assume no device or layer.
     config.test_exec_root = str(Path.cwd() / "sluice-test-output")
@@ -52,3 +53,19 @@ if importlib.util.find_spec("mpmath"):
     config.available_features.add("mpmath")
 if {"avx2", "bmi2", "f16c", "fma", "movbe"} <= set(Path("/proc/cpuinfo").read_text().split()):
     config.available_features.add("x86-64-v3")
+
+for variable in ["CUDA_HOME", "CUDA_PATH", "ROCM_PATH"]:
+    if os.environ.get(variable):
+        config.environment[variable] = os.environ[variable]
+
+roots = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda", "/opt/cuda"]
+folders = [config.environment["PATH"], *(f"{root}/bin" for root in roots if root)]
+config.environment["PATH"] = os.pathsep.join(folders)
+
+# utils/check.sh installs both on Debian, so there a missing one is a failure and not a skip.
+required = "SLUICE_TEST_REQUIRE_TOOLKITS" in os.environ
+if required or shutil.which("ptxas", path=config.environment["PATH"]):
+    config.available_features.add("cuda-toolkit")
+rocm = Path(os.environ.get("ROCM_PATH") or "/opt/rocm")
+if required or any([*rocm.glob("amdgcn/bitcode"), *Path("/usr/lib").glob("*/amdgcn/bitcode")]):
+    config.available_features.add("rocm-device-libs")

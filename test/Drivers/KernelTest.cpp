@@ -2,6 +2,10 @@
 
 #include "Fixture.h"
 
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <elf.h>
 #include <fstream>
 
 using namespace sluice;
@@ -39,6 +43,19 @@ struct PlainArguments {
 struct ProductArguments {
   std::array<SluiceBufferArgument, 3> buffers;
   SluiceMatmulShape shape;
+};
+
+/// Holds zero or a normal number, rounded to 8 bits with ties to even.
+struct BFloat16 {
+  explicit BFloat16(double value) {
+    int exponent = 0;
+    double digits = std::nearbyint(std::ldexp(std::frexp(value, &exponent), 8));
+    auto rounded = static_cast<float>(std::ldexp(digits, exponent - 8));
+    bits = std::bit_cast<uint32_t>(rounded) >> 16;
+  }
+  explicit operator double() const { return std::bit_cast<float>(bits << 16); }
+
+  uint16_t bits;
 };
 
 class KernelTest : public DriverTest {
@@ -162,7 +179,7 @@ TEST_F(KernelTest, SaysWhyCodeDoesNotLoad) {
   EXPECT_THAT(launchPlain(stream, define("absent", kPlain)),
               FailsWith(pick("CUDA_ERROR_NOT_FOUND", "hipErrorNotFound")));
   if (isHIP)
-    code[/*EI_ABIVERSION*/ 8] = 5;
+    code[EI_ABIVERSION] = 5;
   else
     code = makePTX("9.9");
   Status status = launchPlain(stream, define("plain", kPlain));
@@ -174,6 +191,22 @@ TEST_F(KernelTest, SaysWhyCodeDoesNotLoad) {
   code = "neither";
   EXPECT_THAT(launchPlain(stream, define("plain", kPlain)),
               FailsWith(pick("zero byte", "not an ELF file")));
+}
+
+TEST_F(KernelTest, RefusesCodeForAnotherAMDProcessor) {
+  if (!isHIP)
+    GTEST_SKIP() << "the driver compiles PTX for the processor at hand";
+  auto launchWithFlags = [&](uint32_t flags) {
+    std::memcpy(&code[offsetof(Elf64_Ehdr, e_flags)], &flags, sizeof(flags));
+    Program brief;
+    return makeStream().launch(
+        brief, makeLaunch(define("plain", kPlain), PlainArguments{}));
+  };
+  // gfx942, gfx90a:xnack+ and gfx90a:sramecc-, as llvm/BinaryFormat/ELF.h has.
+  for (uint32_t flags : {0x54c, 0x73f, 0x93f})
+    EXPECT_THAT(launchWithFlags(flags), FailsWith("hipErrorNoBinaryForGpu"));
+  // gfx90a:sramecc+:xnack-
+  EXPECT_OK(launchWithFlags(0xe3f));
 }
 
 TEST_F(KernelTest, ReportsAFaultToWhatComesAfterIt) {
@@ -251,11 +284,12 @@ bool KernelTest::multiply(SluiceFloatType element, SluiceMatmulShape shape,
   for (int64_t batch = 0; batch < batches; ++batch)
     for (int64_t i = 0; i < m; i += 7)
       for (int64_t j = 0; j < n; ++j) {
-        double sum = accumulate ? host[2][at(c, batch, i, j)] : 0;
+        double sum = accumulate ? double{host[2][at(c, batch, i, j)]} : 0;
         for (int64_t l = 0; l < k; ++l)
           sum += double{host[0][at(a, batch, i, l)]} *
                  double{host[1][at(b, batch, l, j)]};
-        wrong += sum != result[at(c, batch, i, j)];
+        wrong +=
+            double{static_cast<T>(sum)} != double{result[at(c, batch, i, j)]};
       }
   EXPECT_EQ(wrong, 0);
   return true;
@@ -271,6 +305,7 @@ TEST_F(KernelTest, SendsLargeProductsToBlas) {
                                        {0, k, 1}, {0, n, 1}, {0, n, 1}};
   EXPECT_TRUE(multiply<float>(SLUICE_FLOAT_F32, kRows, true));
   EXPECT_TRUE(multiply<_Float16>(SLUICE_FLOAT_F16, kRows, false));
+  EXPECT_TRUE(multiply<BFloat16>(SLUICE_FLOAT_BF16, kRows, true));
   // A padded and transposed A, one B for the batch, and a column-major C.
   EXPECT_TRUE(multiply<double>(
       SLUICE_FLOAT_F64,
@@ -283,4 +318,6 @@ TEST_F(KernelTest, SendsLargeProductsToBlas) {
   EXPECT_FALSE(multiply<float>(SLUICE_FLOAT_F32, gapped, true));
   driver->failNext("gemm", doubles::NotSupported);
   EXPECT_FALSE(multiply<float>(SLUICE_FLOAT_F32, kRows, true));
+  driver->failNext("gemm", doubles::NotSupported);
+  EXPECT_FALSE(multiply<BFloat16>(SLUICE_FLOAT_BF16, kRows, true));
 }

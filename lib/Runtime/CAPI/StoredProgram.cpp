@@ -23,7 +23,9 @@ struct LoadedProgram {
 };
 } // namespace
 
-/// The destructors of libraries run after drivers have shut down.
+/// At exit, a program's kernels are left for the driver to free. The
+/// destructors of libraries run after drivers have shut down, and unloading any
+/// earlier would pull code from under static destructors and other threads.
 static std::atomic<bool> isExiting = false;
 
 static int64_t getProcessorLevel() {

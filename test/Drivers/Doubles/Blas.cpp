@@ -169,6 +169,7 @@ int rocblas_gemm_strided_batched_ex(void *handle, int transA, int transB, int m,
                                     int ldd, int64_t strideD, int batches,
                                     int compute, int, int32_t, uint32_t) {
   constexpr int kNoTranspose = 111, kNotImplemented = 2, kFailed = 6;
+  constexpr int kArchMismatch = 15;
   auto type = [](int value) { return findType(value, {150, 168, 151, 152}); };
   if (c != d || cType != dType || ldc != ldd || strideC != strideD)
     sluice_double_control()->violate("gemm: C and D differ");
@@ -177,7 +178,9 @@ int rocblas_gemm_strided_batched_ex(void *handle, int transA, int transB, int m,
                {a, type(aType), transA != kNoTranspose, lda, strideA},
                {b, type(bType), transB != kNoTranspose, ldb, strideB}, beta,
                {d, type(dType), false, ldd, strideD}, type(compute));
-  return error == NotSupported ? kNotImplemented : error ? kFailed : 0;
+  if (error == NotSupported)
+    return type(aType) == Type::BF16 ? kArchMismatch : kNotImplemented;
+  return error ? kFailed : 0;
 }
 }
 #pragma GCC visibility pop

@@ -11,7 +11,7 @@ add_library(SluiceDoubleBlas OBJECT Blas.cpp)
 function(add_double target folder)
   cmake_parse_arguments(ARG "" "" "NAMES;SOURCES;LINK_LIBS" ${ARGN})
   add_library(${target} SHARED ${ARG_SOURCES})
-  target_link_libraries(${target} PRIVATE ${ARG_LINK_LIBS})
+  target_link_libraries(${target} PRIVATE ${ARG_LINK_LIBS} ${CMAKE_DL_LIBS})
   target_link_options(${target} PRIVATE LINKER:-Bsymbolic)
   set_target_properties(${target} PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${SLUICE_DOUBLES_DIR}/${folder})

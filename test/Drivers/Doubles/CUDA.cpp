@@ -86,7 +86,7 @@ static Error loadModule(CUmodule *module, const void *text, unsigned count,
   std::snprintf(static_cast<char *>(given[CU_JIT_ERROR_LOG_BUFFER]),
                 toAddress(given[CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES]), "%s",
                 log.c_str());
-  return error ? error : gpu.addModule(module, signatures);
+  return error ? error : gpu.addModule(module, text, signatures);
 }
 
 // The header's macros give each definition its versioned name.

@@ -34,6 +34,7 @@ enum Error : int {
   InvalidDevice = 101,
   InvalidImage = 200,
   InvalidContext = 201,
+  NoBinaryForGPU = 209,
   UnsupportedPTX = 222,
   InvalidHandle = 400,
   NotFound = 500,

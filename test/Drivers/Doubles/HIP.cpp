@@ -50,9 +50,9 @@ static Error getAttribute(int *value, hipDeviceAttribute_t attribute) {
 }
 
 static Error getProperties(void *out, size_t size, size_t nameOffset) {
-  constexpr char kName[] = "gfx90a:sramecc+:xnack-";
   std::memset(out, '?', size);
-  std::memcpy(static_cast<char *>(out) + nameOffset, kName, sizeof(kName));
+  std::memcpy(static_cast<char *>(out) + nameOffset, kAMDProcessor,
+              sizeof(kAMDProcessor));
   return Success;
 }
 
@@ -60,7 +60,7 @@ static Error loadModule(hipModule_t *module, const void *image) {
   Machine &gpu = Machine::get();
   Signatures signatures;
   Error error = readCodeObject(image, gpu.version, signatures);
-  return error ? error : gpu.addModule(module, signatures);
+  return error ? error : gpu.addModule(module, image, signatures);
 }
 
 const char *hipGetErrorName(hipError_t error) {
@@ -69,10 +69,10 @@ const char *hipGetErrorName(hipError_t error) {
     error, #error                                                              \
   }
   static constexpr std::pair<hipError_t, const char *> kNames[] = {
-      NAME(hipErrorInvalidValue),  NAME(hipErrorOutOfMemory),
-      NAME(hipErrorNoDevice),      NAME(hipErrorInvalidImage),
-      NAME(hipErrorInvalidHandle), NAME(hipErrorNotFound),
-      NAME(hipErrorIllegalAddress)};
+      NAME(hipErrorInvalidValue),   NAME(hipErrorOutOfMemory),
+      NAME(hipErrorNoDevice),       NAME(hipErrorInvalidImage),
+      NAME(hipErrorInvalidHandle),  NAME(hipErrorNotFound),
+      NAME(hipErrorIllegalAddress), NAME(hipErrorNoBinaryForGpu)};
   for (auto [known, name] : kNames)
     if (known == error)
       return name;

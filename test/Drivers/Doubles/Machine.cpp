@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <dlfcn.h>
 #include <thread>
 #include <unistd.h>
 #include <utility>
@@ -66,14 +67,23 @@ Error Machine::admit(const char *name, Needs needs) {
                      : devices[current].lost;
 }
 
-// Memory, streams and ordinary events are pooled until the process ends.
+/// Whether `address` is in the executable, or in a library that is still open.
+static bool isStaticData(const void *address) {
+  Dl_info info;
+  return dladdr(address, &info) != 0;
+}
+
+// Memory, streams and ordinary events are pooled until the process ends. A
+// module may live as long as the object that holds its code, as those of the
+// vendors' own runtimes do.
 void Machine::checkAtExit() {
   if (getpid() != process)
     return;
   std::lock_guard lock(mutex);
   if (std::ranges::none_of(devices, &Device::lost)) {
-    if (!modules.empty())
-      violate("a module was never unloaded");
+    for (auto &[handle, module] : modules)
+      if (!isStaticData(module.image))
+        violate("a module was never unloaded");
     for (auto &[handle, event] : events)
       if (event->flags & kInterprocess)
         violate("an interprocess event was never destroyed");

@@ -36,6 +36,7 @@ using Signatures = std::map<std::string, std::vector<size_t>>;
 Error readPTX(const char *text, int version, Signatures &, std::string &log);
 Error readCodeObject(const void *image, int version, Signatures &);
 
+inline constexpr char kAMDProcessor[] = "gfx90a:sramecc+:xnack-";
 inline constexpr std::array<int, 3> kMaxGrid = {INT32_MAX, 65535, 65535};
 inline constexpr std::array<int, 3> kMaxBlock = {1024, 1024, 64};
 inline constexpr int kMaxThreads = 1024;
@@ -105,7 +106,7 @@ public:
   Error exportEvent(void *handle, void *event);
   Error importEvent(void *out, const void *handle);
 
-  Error addModule(void *out, Signatures signatures);
+  Error addModule(void *out, const void *image, Signatures signatures);
   Error unloadModule(void *module);
   Error getFunction(void *out, void *module, const char *name);
   Error launch(void *handle, std::array<unsigned, 3> grid,
@@ -163,6 +164,10 @@ private:
     size_t bytes;
     char *data;
   };
+  struct Module {
+    const void *image;
+    Signatures signatures;
+  };
   struct Function {
     void *module;
     int device;
@@ -205,7 +210,7 @@ private:
   std::map<void *, Stream *> streams;
   std::map<void *, std::shared_ptr<Event>> events;
   std::map<Address, Memory> memory;
-  std::map<void *, Signatures> modules;
+  std::map<void *, Module> modules;
   std::map<void *, Function> functions;
   std::map<void *, std::vector<Work>> graphs;
 

@@ -236,9 +236,9 @@ Error Machine::importEvent(void *out, const void *handle) {
 // Kernels
 //===----------------------------------------------------------------------===//
 
-Error Machine::addModule(void *out, Signatures signatures) {
+Error Machine::addModule(void *out, const void *image, Signatures signatures) {
   void *handle = makeHandle();
-  modules[handle] = std::move(signatures);
+  modules[handle] = {image, std::move(signatures)};
   return store(out, handle);
 }
 
@@ -253,10 +253,11 @@ Error Machine::unloadModule(void *module) {
 Error Machine::getFunction(void *out, void *module, const char *name) {
   if (!modules.contains(module))
     return refuse(InvalidHandle, "there is no such module");
-  if (!modules[module].contains(name))
+  Signatures &signatures = modules[module].signatures;
+  if (!signatures.contains(name))
     return NotFound;
   void *handle = makeHandle();
-  functions[handle] = {module, current, name, modules[module][name]};
+  functions[handle] = {module, current, name, signatures[name]};
   return store(out, handle);
 }
 

@@ -95,6 +95,15 @@ static T load(const unsigned char *bytes) {
   return value;
 }
 
+/// Whether an ELF header's flags suit kAMDProcessor. Code may ask for a feature
+/// to be on or off, or take either.
+static bool suitsProcessor(uint32_t flags) {
+  constexpr uint32_t kGFX90A = 0x3f, kOff = 2, kOn = 3;
+  uint32_t processor = flags & 0xff;
+  uint32_t xnack = flags >> 8 & 3, sramecc = flags >> 10 & 3;
+  return processor == kGFX90A && xnack != kOn && sramecc != kOff;
+}
+
 Error sluice::doubles::readCodeObject(const void *image, int version,
                                       Signatures &signatures) {
   constexpr unsigned kMetadataNote = 32;
@@ -105,6 +114,8 @@ Error sluice::doubles::readCodeObject(const void *image, int version,
   int newest = version >= 60300000 ? 6 : version >= 60000000 ? 5 : 4;
   if (header.e_ident[EI_ABIVERSION] + 2 > newest)
     return Machine::get().refuse(InvalidImage, "the code object is too new");
+  if (!suitsProcessor(header.e_flags))
+    return NoBinaryForGPU;
 
   for (size_t i = 0; i < header.e_phnum; ++i) {
     auto segment =

@@ -14,6 +14,7 @@ using namespace sluice::runtime;
 using namespace sluice::runtime::driver;
 
 static constexpr int kDone = 0, kNotImplemented = 2;
+static constexpr int kExcludedFromBuild = 14, kArchMismatch = 15;
 static constexpr int kOperationNone = 111, kOperationTranspose = 112;
 static constexpr int kF16 = 150, kF32 = 151, kF64 = 152, kBF16 = 168;
 
@@ -63,7 +64,8 @@ Result<bool> RocBLAS::multiply(void *handle, const Gemm &gemm) {
       c.batchStride, c.address, output, c.leading, c.batchStride, gemm.batch,
       input == kF64 ? kF64 : kF32, /*algorithm=*/0, /*solution=*/0,
       /*flags=*/0);
-  if (status == kDone || status == kNotImplemented)
+  if (status == kDone || status == kNotImplemented ||
+      status == kExcludedFromBuild || status == kArchMismatch)
     return status == kDone;
   return makeError(StatusCode::DriverError, getStatusName(status));
 }
