@@ -22,6 +22,11 @@ def time_call(call: Callable[[], object], runs: int) -> float:
     return statistics.median(times)
 
 
+def time_for(call: Callable[[], object], seconds: float) -> float:
+    """Times as many calls as take about that long."""
+    return time_call(call, max(3, round(seconds * 1e9 / time_call(call, 1))))
+
+
 def time_sluice(command: Sequence[str], environment: Mapping[str, str]) -> float:
     """`command` runs sluice-run with --benchmark."""
     run = subprocess.run(
