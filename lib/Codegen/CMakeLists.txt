@@ -17,6 +17,7 @@ add_sluice_mlir_library(SluiceCodegen
   GPU/Reduction.cpp
   GPU/Schedule.cpp
   GPU/ThreadEmitter.cpp
+  GPU/VulkanArchitecture.cpp
   Index.cpp
   KernelModule.cpp
   Kernels.cpp

@@ -198,8 +198,10 @@ def GenerateGPUKernelsPass
     same for every kind of GPU. Neighbouring threads access neighbouring memory,
     as vectors where that is provably aligned. Reductions combine through
     shuffles and workgroup memory. Contractions hold a tile of results in
-    registers, and stage their inputs in workgroup memory. A dispatch that is
-    not one linalg op runs on one thread. Assumes that linalg ops are normalized.
+    registers, and stage their inputs in workgroup memory. A fused dispatch is
+    one kernel, unless several are faster or it does not suit a GPU. Any other
+    dispatch that is not one linalg op runs on one thread. Assumes that linalg
+    ops are normalized.
   }];
   let options = [
     Option<"threads", "threads", "int32_t", "128", "The threads of a block">,
@@ -208,7 +210,9 @@ def GenerateGPUKernelsPass
     Option<"software", "software", "bool", "false",
            "Tune for a driver that runs on the CPU">,
     Option<"describeMatmuls", "describe-matmuls", "bool", "false",
-           "Mark the kernels that a BLAS library could stand in for">
+           "Mark the kernels that a BLAS library could stand in for">,
+    Option<"maxBindings", "max-bindings", "int32_t", "0",
+           "The buffers that a shader may bind, or 0 if kernels are not shaders">
   ];
   let dependentDialects = [
     "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",

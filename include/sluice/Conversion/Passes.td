@@ -47,6 +47,9 @@ def ConvertSluiceToVulkanPass
     | none | any device: they keep within the limits that Vulkan guarantees |
     | `subgroupN` | a device whose subgroups have N threads and can shuffle |
     | `software` | a driver that runs on the CPU, such as lavapipe |
+    | `buffersN` | a device that binds N storage buffers, so that more is fused |
+
+    They combine with colons, as in `software:buffers16`.
   }];
   let options = [
     Option<"architecture", "architecture", "std::string", [{""}],

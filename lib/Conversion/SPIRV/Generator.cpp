@@ -2,7 +2,7 @@
 
 #include "SPIRV/Shader.h"
 #include "Targets.h"
-#include "sluice/Codegen/Passes.h"
+#include "sluice/Codegen/VulkanArchitecture.h"
 
 #include "mlir/Pass/PassManager.h"
 
@@ -10,30 +10,17 @@ using namespace mlir;
 using namespace sluice;
 using namespace sluice::lowering;
 
-static std::optional<GenerateGPUKernelsPassOptions>
-parseArchitecture(StringRef architecture) {
-  GenerateGPUKernelsPassOptions options;
-  options.software = architecture == "software";
-  // Large blocks only waste work at ragged edges there.
-  if (options.software)
-    options.threads = 64;
-  if (architecture.empty() || options.software)
-    return options;
-  if (!architecture.consume_front("subgroup") ||
-      architecture.getAsInteger(10, options.subgroupSize))
-    return std::nullopt;
-  return options;
-}
-
 static LogicalResult checkArchitecture(Location loc, StringRef architecture) {
-  if (parseArchitecture(architecture))
+  if (parseVulkanArchitecture(architecture))
     return success();
   return emitError(loc) << "unknown Vulkan architecture '" << architecture
-                        << "'; there are 'software' and 'subgroupN'";
+                        << "'; there are 'software', 'subgroupN' and "
+                           "'buffersN', with N of 4 or more";
 }
 
 static void buildPipeline(OpPassManager &passes, StringRef architecture) {
-  GenerateGPUKernelsPassOptions options = *parseArchitecture(architecture);
+  GenerateGPUKernelsPassOptions options =
+      *parseVulkanArchitecture(architecture);
   buildGPUKernelPipeline(passes, options, [&](OpPassManager &kernels) {
     kernels.addPass(createExpandShaderOpsPass({.software = options.software}));
   });
@@ -41,7 +28,8 @@ static void buildPipeline(OpPassManager &passes, StringRef architecture) {
 
 static LogicalResult emitShaders(ModuleState &state, StringRef architecture) {
   auto compile = [&](const DeviceKernel &kernel) {
-    return compileShader(kernel, parseArchitecture(architecture)->subgroupSize);
+    return compileShader(kernel,
+                         parseVulkanArchitecture(architecture)->subgroupSize);
   };
   return emitDeviceKernels(
       state, {SLUICE_KERNEL_FORMAT_SPIRV, /*prefers32Bits=*/true, compile});

@@ -68,7 +68,11 @@ static int32_t deviceDescribe(void *, int32_t index, SluiceDeviceInfo *info) {
   info->kernelFormat = SLUICE_KERNEL_FORMAT_SPIRV;
   std::string_view(adapter.properties.deviceName)
       .copy(info->description, sizeof(info->description) - 1);
-  std::string_view(adapter.isSoftware() ? "software" : "")
+  // GPUs report up to billions. Fusion has no use for so many.
+  constexpr uint32_t kEnoughBindings = 32;
+  concat(adapter.isSoftware() ? "software:" : "", "buffers",
+         std::min(adapter.properties.limits.maxPerStageDescriptorStorageBuffers,
+                  kEnoughBindings))
       .copy(info->architecture, sizeof(info->architecture) - 1);
   return SLUICE_OK;
 }

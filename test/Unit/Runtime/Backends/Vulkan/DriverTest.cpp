@@ -52,10 +52,11 @@ VULKAN_PROCESS_TEST(ProbesWithoutCreatingADevice) {
             [](auto real, auto handle, auto *properties) {
               real(handle, properties);
               properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_CPU;
+              properties->limits.maxPerStageDescriptorStorageBuffers = 7;
             });
   device = take(Device::get("vulkan:0"));
   EXPECT_EQ(device.getKind(), DeviceKind::Software);
-  EXPECT_EQ(device.getArchitecture(), "software");
+  EXPECT_EQ(device.getArchitecture(), "software:buffers7");
   EXPECT_NE(getDefaultDevice().getType(), "vulkan");
   EXPECT_EQ(created, 0);
   EXPECT_EQ(take(device.getPriorityRange()).mostUrgent, -1);
