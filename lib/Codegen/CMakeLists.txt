@@ -1,5 +1,6 @@
 add_sluice_mlir_library(SluiceCodegen
   CPU/ExpandCPUMath.cpp
+  CPU/FusedKernel.cpp
   CPU/GenerateCPUKernels.cpp
   CPU/MathLibrary.cpp
   CPU/Processor.cpp
@@ -8,6 +9,18 @@ add_sluice_mlir_library(SluiceCodegen
   CPU/VectorBody.cpp
   CPU/VectorMemory.cpp
   Combiner.cpp
+  Destinations.cpp
+  FusedNests.cpp
+  Fusion/Fuse.cpp
+  Fusion/FuseDispatches.cpp
+  Fusion/FuseTensors.cpp
+  Fusion/InlineProducer.cpp
+  Fusion/Limits.cpp
+  Fusion/Obstacles.cpp
+  Fusion/Passing.cpp
+  Fusion/Reshapes.cpp
+  Fusion/SharedLoops.cpp
+  Fusion/Traits.cpp
   GPU/Contraction.cpp
   GPU/ExpandShaderOps.cpp
   GPU/FlattenKernels.cpp

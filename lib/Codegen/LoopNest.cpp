@@ -103,47 +103,76 @@ static bool areAdjacent(LinalgOp op, OpOperand *operand, unsigned outer,
          strides[*major] == size * strides[*minor];
 }
 
-/// Fills `nest.loops`, and returns for each the innermost of the op's loops
-/// that it stands for. Loops of one iteration are left out.
-static SmallVector<unsigned> buildLoops(ImplicitLocOpBuilder &builder,
-                                        LinalgOp op,
-                                        ArrayRef<OpOperand *> operands,
-                                        LoopNest &nest) {
+/// The operands whose elements `op` reads or writes.
+static SmallVector<OpOperand *> getUsedOperands(LinalgOp op) {
+  SmallVector<OpOperand *> operands;
+  for (OpOperand &operand : op->getOpOperands())
+    if (op.isDpsInit(&operand) || op.payloadUsesValueFromOperand(&operand))
+      operands.push_back(&operand);
+  return operands;
+}
+
+static bool isIndexed(LinalgOp op, unsigned loop) {
+  return llvm::any_of(op.getBlock()->getOps<linalg::IndexOp>(),
+                      [&](auto index) { return index.getDim() == loop; });
+}
+
+bool LoopNest::canMerge(LinalgOp op, unsigned outer, unsigned inner) {
   llvm::SmallBitVector reductions = getReductionLoops(op);
-  llvm::SmallBitVector indexed(op.getNumLoops());
-  for (auto index : op.getBlock()->getOps<linalg::IndexOp>())
-    indexed.set(index.getDim());
+  return !isIndexed(op, outer) && !isIndexed(op, inner) &&
+         reductions[outer] == reductions[inner] &&
+         llvm::all_of(getUsedOperands(op), [&](OpOperand *operand) {
+           return areAdjacent(op, operand, outer, inner);
+         });
+}
 
-  SmallVector<unsigned> sources;
+/// Shape checks have run, so any operand may give the size. A static one is
+/// best.
+static Index getExtent(ImplicitLocOpBuilder &builder, LinalgOp op,
+                       unsigned loop) {
+  SmallVector<std::pair<Value, unsigned>> dims;
+  op.mapIterationSpaceDimToAllOperandDims(loop, dims);
+  auto [value, dim] = *llvm::max_element(dims, [](auto lhs, auto rhs) {
+    return cast<ShapedType>(lhs.first.getType()).getDimSize(lhs.second) <
+           cast<ShapedType>(rhs.first.getType()).getDimSize(rhs.second);
+  });
+  return Index::dim(builder, value, dim);
+}
+
+/// Fills `nest.loops`, and returns the op's loops that each stands for. Loops
+/// of one iteration are left out, unless they lead.
+static SmallVector<LoopRun> buildLoops(ImplicitLocOpBuilder &builder,
+                                       LinalgOp op, ArrayRef<LoopRun> leading,
+                                       LoopNest &nest) {
+  SmallVector<Index> extents;
+  SmallVector<LoopRun> runs(leading);
   for (unsigned loop : llvm::seq(op.getNumLoops())) {
-    // Shape checks have run, so any operand may give the size. Prefer a static
-    // one.
-    SmallVector<std::pair<Value, unsigned>> dims;
-    op.mapIterationSpaceDimToAllOperandDims(loop, dims);
-    auto [value, dim] = *llvm::max_element(dims, [](auto lhs, auto rhs) {
-      return cast<ShapedType>(lhs.first.getType()).getDimSize(lhs.second) <
-             cast<ShapedType>(rhs.first.getType()).getDimSize(rhs.second);
-    });
-    Index extent = Index::dim(builder, value, dim);
-    if (extent.is(1))
+    extents.push_back(getExtent(builder, op, loop));
+    if (extents.back().is(1) || llvm::any_of(leading, [&](const LoopRun &run) {
+          return llvm::is_contained(run, loop);
+        }))
       continue;
-
-    bool merges = !sources.empty() && !indexed[loop] &&
-                  !indexed[sources.back()] &&
-                  reductions[loop] == reductions[sources.back()] &&
-                  llvm::all_of(operands, [&](OpOperand *operand) {
-                    return areAdjacent(op, operand, sources.back(), loop);
-                  });
-    if (merges) {
-      nest.loops.back().extent = nest.loops.back().extent * extent;
-      sources.back() = loop;
-      continue;
-    }
-    nest.loops.push_back({extent, reductions[loop],
-                          indexed[loop] ? std::optional(loop) : std::nullopt});
-    sources.push_back(loop);
+    if (runs.size() == leading.size() ||
+        !LoopNest::canMerge(op, runs.back().back(), loop))
+      runs.emplace_back();
+    runs.back().push_back(loop);
   }
-  return sources;
+
+  llvm::SmallBitVector reductions = getReductionLoops(op);
+  if (llvm::all_of(runs, [&](const LoopRun &run) {
+        return !run.empty() && reductions[run.back()];
+      }))
+    runs.emplace_back();
+  for (const LoopRun &run : runs) {
+    Loop &merged = nest.loops.emplace_back(Loop{1, false, std::nullopt});
+    for (unsigned loop : run) {
+      merged.extent = merged.extent * extents[loop];
+      merged.isReduction = reductions[loop];
+      if (isIndexed(op, loop))
+        merged.indexDimension = loop;
+    }
+  }
+  return runs;
 }
 
 //===----------------------------------------------------------------------===//
@@ -151,7 +180,7 @@ static SmallVector<unsigned> buildLoops(ImplicitLocOpBuilder &builder,
 //===----------------------------------------------------------------------===//
 
 static Access buildAccess(ImplicitLocOpBuilder &builder, LinalgOp op,
-                          OpOperand *operand, ArrayRef<unsigned> sources) {
+                          OpOperand *operand, ArrayRef<LoopRun> runs) {
   auto type = cast<MemRefType>(operand->get().getType());
   auto view = memref::ExtractStridedMetadataOp::create(builder, operand->get());
   SmallVector<OpFoldResult> strides = view.getConstifiedMixedStrides();
@@ -160,7 +189,7 @@ static Access buildAccess(ImplicitLocOpBuilder &builder, LinalgOp op,
   access.view = operand->get();
   access.buffer = view.getBaseBuffer();
   access.offset = Index(builder, view.getConstifiedMixedOffset());
-  access.strides.resize(sources.size());
+  access.strides.resize(runs.size());
   access.element = op.getMatchingBlockArgument(operand);
   AffineMap map = op.getMatchingIndexingMap(operand);
   for (auto [dim, expr] : llvm::enumerate(map.getResults())) {
@@ -170,8 +199,8 @@ static Access buildAccess(ImplicitLocOpBuilder &builder, LinalgOp op,
     bool isInnermost = llvm::all_of(type.getShape().drop_front(dim + 1),
                                     [](int64_t size) { return size == 1; });
     access.offset = access.offset + step * form->constant;
-    for (auto [stride, source] : llvm::zip_equal(access.strides, sources)) {
-      int64_t coefficient = form->coefficients[source];
+    for (auto [stride, run] : llvm::zip_equal(access.strides, runs)) {
+      int64_t coefficient = run.empty() ? 0 : form->coefficients[run.back()];
       stride.elements = stride.elements + step * coefficient;
       stride.isInnermost |= isInnermost && coefficient == 1;
     }
@@ -183,24 +212,16 @@ static Access buildAccess(ImplicitLocOpBuilder &builder, LinalgOp op,
 // LoopNest
 //===----------------------------------------------------------------------===//
 
-LoopNest LoopNest::get(ImplicitLocOpBuilder &builder, LinalgOp op) {
-  SmallVector<OpOperand *> operands;
-  for (OpOperand &operand : op->getOpOperands())
-    if (op.isDpsInit(&operand) || op.payloadUsesValueFromOperand(&operand))
-      operands.push_back(&operand);
-
+LoopNest LoopNest::get(ImplicitLocOpBuilder &builder, LinalgOp op,
+                       ArrayRef<LoopRun> leading) {
   LoopNest nest;
   for (Operation &inner : op.getBlock()->without_terminator())
     nest.body.push_back(&inner);
-  SmallVector<unsigned> sources = buildLoops(builder, op, operands, nest);
+  SmallVector<LoopRun> runs = buildLoops(builder, op, leading, nest);
   llvm::SmallBitVector reductions = getReductionLoops(op);
-  bool addsLoop = nest.getLoops(/*reduction=*/false).empty();
-  if (addsLoop)
-    nest.loops.push_back({1, false, std::nullopt});
 
-  for (OpOperand *operand : operands) {
-    Access access = buildAccess(builder, op, operand, sources);
-    access.strides.resize(nest.loops.size());
+  for (OpOperand *operand : getUsedOperands(op)) {
+    Access access = buildAccess(builder, op, operand, runs);
     if (op.isDpsInput(operand)) {
       nest.inputs.push_back(std::move(access));
       continue;

@@ -23,7 +23,16 @@ struct Loop {
   bool isReduction = false;
   /// The dimension by which `linalg.index` names this loop, if it does.
   std::optional<unsigned> indexDimension;
+
+  /// The extent for a cost model: at least 1, and a guess if it is dynamic.
+  int64_t estimateExtent() const {
+    constexpr int64_t kAssumedExtent = 256;
+    return std::max<int64_t>(extent.getStatic().value_or(kAssumedExtent), 1);
+  }
 };
+
+/// Loops of a linalg op, outermost first, that become one Loop.
+using LoopRun = llvm::SmallVector<unsigned, 2>;
 
 /// How many elements an operand advances in one iteration of a loop.
 struct Stride {
@@ -86,8 +95,14 @@ struct LoopNest {
 
   /// Describes `op`, which is representable, and whose body uses only memref
   /// operands with linear maps. Emits what computes dynamic sizes and strides.
+  /// The nest starts with the parallel loops `leading`, if any are given.
   static LoopNest get(mlir::ImplicitLocOpBuilder &builder,
-                      mlir::linalg::LinalgOp op);
+                      mlir::linalg::LinalgOp op,
+                      llvm::ArrayRef<LoopRun> leading = {});
+
+  /// Whether two loops of `op` can be one, with `inner` varying faster.
+  static bool canMerge(mlir::linalg::LinalgOp op, unsigned outer,
+                       unsigned inner);
 
   llvm::SmallVector<unsigned> getLoops(bool reduction) const;
   /// The loop that `index` names, unless that has one iteration and is left

@@ -8,19 +8,17 @@
 
 using namespace mlir;
 
-static void addCleanup(OpPassManager &pm) {
-  pm.addPass(createCSEPass());
-  pm.addPass(createCanonicalizerPass());
-}
-
-void sluice::buildFrontendPipeline(OpPassManager &pm) {
+void sluice::buildFrontendPipeline(OpPassManager &pm,
+                                   const FusePassOptions &fusion) {
   pm.addPass(createSymbolDCEPass());
   pm.addPass(createCheckSupportedPass());
   pm.addPass(createInlineCallsPass());
   pm.addPass(createSymbolDCEPass());
   pm.addPass(createCheckShapesPass());
   pm.addPass(createDecomposePass());
-  addCleanup(pm);
+  pm.addPass(createCSEPass());
+  pm.addPass(createCanonicalizerPass());
+  pm.addPass(createFuseTensorsPass({fusion.target, fusion.enable}));
   pm.addPass(createBufferizePass());
   pm.addPass(createPlaceOnStreamPass());
 }

@@ -46,6 +46,28 @@ DispatchOp sluice::wrapInDispatch(OpBuilder &builder, Value stream,
   return dispatch;
 }
 
+linalg::GenericOp sluice::generalize(linalg::LinalgOp op) {
+  if (auto generic = dyn_cast<linalg::GenericOp>(op.getOperation()))
+    return generic;
+  IRRewriter rewriter(op);
+  auto generic = linalg::GenericOp::create(
+      rewriter, op.getLoc(), op->getResultTypes(), op.getDpsInputs(),
+      op.getDpsInits(), op.getIndexingMapsArray(), op.getIteratorTypesArray());
+  generic.getRegion().takeBody(op->getRegion(0));
+  // A reduce or map may leave out the arguments of its outputs.
+  Block *body = generic.getBody();
+  for (Value output :
+       generic->getOperands().drop_front(body->getNumArguments()))
+    body->addArgument(getElementTypeOrSelf(output), op.getLoc());
+  // A named op's body is built without locations.
+  body->walk([&](Operation *inner) {
+    if (isa<UnknownLoc>(inner->getLoc()))
+      inner->setLoc(op.getLoc());
+  });
+  rewriter.replaceOp(op, generic);
+  return generic;
+}
+
 Value sluice::getCurrentStream(Operation *before) {
   ImplicitLocOpBuilder builder(before->getLoc(), before);
   return StreamCurrentOp::create(builder, DeviceCurrentOp::create(builder));

@@ -5,6 +5,8 @@
 
 #include "sluice/Dialect/SluiceOps.h"
 
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
 namespace sluice {
 
 /// Whether `op` runs on a device, or for each point of a linalg op.
@@ -29,6 +31,13 @@ llvm::SmallVector<Op> collectOps(mlir::Operation *root) {
 /// Makes a dispatch on `stream` at the builder's position, and moves `ops` in.
 DispatchOp wrapInDispatch(mlir::OpBuilder &builder, mlir::Value stream,
                           llvm::ArrayRef<mlir::Operation *> ops);
+
+/// Replaces `dispatch` with host code that gives each of its linalg ops a
+/// dispatch of its own.
+mlir::LogicalResult splitDispatch(DispatchOp dispatch);
+
+/// Replaces `op` with a generic op, unless it is one.
+mlir::linalg::GenericOp generalize(mlir::linalg::LinalgOp op);
 
 /// Emits what finds the current stream of the current device.
 mlir::Value getCurrentStream(mlir::Operation *before);

@@ -56,14 +56,17 @@ struct TextualOptions : PassPipelineOptions<TextualOptions> {
 };
 } // namespace
 
-void sluice::buildSluicePipeline(
-    OpPassManager &passes, const Target &target,
-    [[maybe_unused]] const PipelineOptions &options) {
+void sluice::buildSluicePipeline(OpPassManager &passes, const Target &target,
+                                 const PipelineOptions &options) {
   std::unique_ptr<Pass> conversion = lowering::createConversionPass(target);
   if (!conversion)
     return passes.addPass(std::make_unique<RefuseTarget>(
         "target '" + target.str() + "' is not supported by this build"));
-  buildFrontendPipeline(passes);
+  FusePassOptions fusion{.target = target.str()};
+  if (options.fuse)
+    fusion.enable = *options.fuse ? Switch::On : Switch::Off;
+  buildFrontendPipeline(passes, fusion);
+  passes.addPass(createFusePass(fusion));
   passes.addPass(createLegalizePrioritiesPass({.target = target.str()}));
   passes.addPass(std::move(conversion));
 }

@@ -8,6 +8,9 @@
 
 namespace sluice {
 
+/// An option that may be left to the environment.
+enum class Switch : uint8_t { Unset, On, Off };
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "sluice/Codegen/Passes.h.inc"
@@ -21,7 +24,8 @@ inline constexpr llvm::StringLiteral kExternalPrefix = "sluice.external.";
 inline constexpr llvm::StringLiteral kResidentAttr = "sluice.resident";
 
 /// Checks a program and brings it to sluice IR on memrefs, for any target.
-void buildFrontendPipeline(mlir::OpPassManager &pm);
+void buildFrontendPipeline(mlir::OpPassManager &pm,
+                           const FusePassOptions &fusion);
 
 /// Replaces dispatches and linalg with CPU kernels and their launches. An empty
 /// `architecture` is the host.

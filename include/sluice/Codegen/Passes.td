@@ -57,6 +57,48 @@ def DecomposePass : Pass<"sluice-internal-decompose"> {
   ];
 }
 
+class FuserPass<string name> : Pass<name, "::mlir::ModuleOp"> {
+  let options = [
+    Option<"target", "target", "std::string", [{"cpu"}],
+           "The target, such as cpu, vulkan, mtia, cuda:sm_90 or hip:gfx90a">,
+    Option<"enable", "enable", "::sluice::Switch", "::sluice::Switch::Unset",
+           "Whether to fuse, whatever the environment says",
+           [{::llvm::cl::values(
+               clEnumValN(::sluice::Switch::Unset, "auto", "Ask the gate"),
+               clEnumValN(::sluice::Switch::On, "true", "Fuse"),
+               clEnumValN(::sluice::Switch::Off, "false", "Do not fuse"))}]>
+  ];
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
+    "::mlir::memref::MemRefDialect", "::mlir::tensor::TensorDialect"
+  ];
+}
+
+def FusePass : FuserPass<"sluice-fuse"> {
+  let summary = "Fuse linalg ops into fewer kernels";
+  let description = [{
+    On tensors, an elementwise op, broadcast or transpose is inlined into the
+    ops that read it, and reshapes are moved out of the way. On memrefs,
+    neighbouring `sluice.dispatch` regions of one stream become one kernel: an
+    elementwise chain, the sweeps and reductions along a row, or a contraction
+    and its epilogue. `sluice-pipeline` does the first, places the result on a
+    stream, and does the second.
+
+    Nothing is done if the target's [gate](../fusion.md#the-gate) is off. One
+    remark says what decided that, and others say why ops stay apart. Assumes
+    that the sizes of operands agree.
+  }];
+  let statistics = [
+    Statistic<"numInlined", "inlined", "Producers inlined">,
+    Statistic<"numMerged", "merged", "Dispatches merged into a later one">
+  ];
+}
+
+def FuseTensorsPass : FuserPass<"sluice-internal-fuse-tensors"> {
+  let summary = "Do what sluice-fuse does on tensors, with no remarks";
+  let statistics = [Statistic<"numInlined", "inlined", "Producers inlined">];
+}
+
 def BufferizePass : Pass<"sluice-internal-bufferize", "::mlir::ModuleOp"> {
   let summary = "Put tensors in device memory";
   let description = [{
@@ -164,7 +206,8 @@ def SplitDispatchesPass : Pass<"sluice-internal-split-dispatches"> {
     A linalg op can spread over a device only as a kernel of its own. This moves
     whatever does not depend on device memory out of each `sluice.dispatch`:
     views, size checks, allocations and loops around linalg ops. The rest is cut
-    into dispatches of one linalg op, and dispatches of serial code.
+    into dispatches of one linalg op, and dispatches of serial code. The ops of
+    a dispatch that `sluice-fuse` made stay together.
   }];
 }
 

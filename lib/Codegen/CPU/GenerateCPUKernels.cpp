@@ -1,5 +1,6 @@
 //===- GenerateCPUKernels.cpp - Dispatches to CPU kernels -----------------===//
 
+#include "CPU/FusedKernel.h"
 #include "CPU/TileEmitter.h"
 #include "KernelModule.h"
 #include "SplitReduction.h"
@@ -22,16 +23,32 @@ using namespace sluice;
 using namespace sluice::cpu;
 using linalg::LinalgOp;
 
-/// Launches `nest` on `stream`, one block a tile.
+/// The number of the tile that a block of the kernel runs.
+static Index getTile(ImplicitLocOpBuilder &builder, const Index &numTiles) {
+  if (numTiles.is(1))
+    return 0;
+  return {builder,
+          gpu::BlockIdOp::create(builder, gpu::Dimension::x).getResult()};
+}
+
+static void launchFused(DispatchOp dispatch, const Processor &processor,
+                        KernelModule &kernels) {
+  replaceWithFusedNests(dispatch, [&](ImplicitLocOpBuilder &builder,
+                                      const FusedNests &nests, Value stream) {
+    FusedKernel kernel(builder, nests, processor);
+    kernels.launch(
+        builder, stream, kernel.getNumTiles(), /*threads=*/1, nests.getWork(),
+        [&] { kernel.emit(getTile(builder, kernel.getNumTiles())); });
+  });
+}
+
 static void launchNest(ImplicitLocOpBuilder &builder, const LoopNest &nest,
                        Value stream, const Processor &processor,
                        KernelModule &kernels) {
   Schedule schedule = Schedule::get(nest, processor, /*mayPack=*/true);
   kernels.launch(
       builder, stream, schedule.numTiles, /*threads=*/1, nest.getWork(), [&] {
-        Value block = gpu::BlockIdOp::create(builder, gpu::Dimension::x);
-        emitTile(builder, nest, schedule,
-                 schedule.numTiles.is(1) ? 0 : Index(builder, block));
+        emitTile(builder, nest, schedule, getTile(builder, schedule.numTiles));
       });
 }
 
@@ -66,6 +83,9 @@ void GenerateCPUKernelsPass::runOnOperation() {
   }
 
   KernelModule kernels(module);
+  for (DispatchOp dispatch : collectOps<DispatchOp>(module))
+    if (dispatch->hasAttr(kFusedAttr))
+      launchFused(dispatch, *processor, kernels);
   for (LinalgOp op : collectOps<LinalgOp>(module)) {
     if (!fillsDispatch(op)) {
       expandInPlace(op, *processor);

@@ -9,8 +9,6 @@ using namespace mlir;
 using namespace sluice;
 using namespace sluice::cpu;
 
-/// What the cost model takes a dynamic extent to be.
-static constexpr int64_t kAssumedExtent = 256;
 /// Six rows of two or four vectors leave just enough registers for operands.
 static constexpr int64_t kMaxRows = 6;
 /// Bodies with more ops than this are not repeated for a register block.
@@ -19,16 +17,6 @@ static constexpr size_t kMaxRepeatedOps = 6;
 static constexpr int64_t kPanelBytes = 1 << 17;
 /// Packing pays from this many rows on.
 static constexpr int64_t kMinPackedRows = 12;
-/// A tile takes this many rows, if there are that many, to share its panels.
-static constexpr int64_t kTileRows = 256;
-/// A tile that gathers is this narrow, so the cache lines that one row touches
-/// are still there for the next.
-static constexpr int64_t kGatherTileWidth = 64;
-
-static int64_t estimateExtent(const LoopNest &nest, unsigned loop) {
-  return std::max<int64_t>(
-      nest.loops[loop].extent.getStatic().value_or(kAssumedExtent), 1);
-}
 
 static bool gathers(const Access &access, unsigned loop) {
   return access.dependsOn(loop) && !access.strides[loop].isLikelyUnit();
@@ -65,8 +53,9 @@ static std::optional<unsigned> findRowLoop(const LoopNest &nest,
     bool reuses = llvm::any_of(nest.inputs, [&](const Access &input) {
       return input.dependsOn(vectorLoop) && !input.dependsOn(loop);
     });
-    if (reuses && estimateExtent(nest, loop) > 1 &&
-        (!best || estimateExtent(nest, loop) >= estimateExtent(nest, *best)))
+    if (reuses && nest.loops[loop].estimateExtent() > 1 &&
+        (!best || nest.loops[loop].estimateExtent() >=
+                      nest.loops[*best].estimateExtent()))
       best = loop;
   }
   return best;
@@ -75,7 +64,7 @@ static std::optional<unsigned> findRowLoop(const LoopNest &nest,
 static void choosePanels(const LoopNest &nest, Schedule &schedule) {
   SmallVector<unsigned> reductions = nest.getLoops(/*reduction=*/true);
   if (!schedule.rowLoop || reductions.size() != 1 || nest.chunks ||
-      estimateExtent(nest, *schedule.rowLoop) < kMinPackedRows)
+      nest.loops[*schedule.rowLoop].estimateExtent() < kMinPackedRows)
     return;
   for (auto [number, input] : llvm::enumerate(nest.inputs))
     if (input.dependsOn(schedule.vectorLoop) &&
@@ -96,7 +85,7 @@ static void choosePanels(const LoopNest &nest, Schedule &schedule) {
 /// The register block that goes with vectorising `loop`.
 static Schedule blockAround(const LoopNest &nest, unsigned loop, int64_t lanes,
                             const Processor &processor, bool mayPack) {
-  int64_t extent = estimateExtent(nest, loop);
+  int64_t extent = nest.loops[loop].estimateExtent();
   Schedule schedule;
   schedule.vectorLoop = loop;
   schedule.lanes = std::min<int64_t>(lanes, llvm::PowerOf2Ceil(extent));
@@ -109,7 +98,8 @@ static Schedule blockAround(const LoopNest &nest, unsigned loop, int64_t lanes,
   if (!nest.loops[loop].isReduction && nest.outputs.size() == 1)
     schedule.rowLoop = findRowLoop(nest, loop);
   if (schedule.rowLoop) {
-    schedule.rows = std::min(kMaxRows, estimateExtent(nest, *schedule.rowLoop));
+    schedule.rows =
+        std::min(kMaxRows, nest.loops[*schedule.rowLoop].estimateExtent());
     vectors = processor.vectorRegisters / 8;
   }
   schedule.vectors = std::clamp<int64_t>(extent / schedule.lanes, 1, vectors);
@@ -127,14 +117,14 @@ static double estimateTime(const LoopNest &nest, const Schedule &schedule) {
   };
   double steps = 1;
   for (unsigned reduction : nest.getLoops(/*reduction=*/true))
-    steps *= static_cast<double>(estimateExtent(nest, reduction));
+    steps *= static_cast<double>(nest.loops[reduction].estimateExtent());
 
   auto time = static_cast<double>(nest.body.size() + 1);
   for (auto [number, input] : llvm::enumerate(nest.inputs)) {
     int64_t uses = 1;
     if (schedule.rowLoop && !input.dependsOn(*schedule.rowLoop))
       uses = llvm::is_contained(schedule.packedInputs, number)
-                 ? estimateExtent(nest, *schedule.rowLoop)
+                 ? nest.loops[*schedule.rowLoop].estimateExtent()
                  : schedule.rows;
     time += accessTime(input) / static_cast<double>(uses);
   }
@@ -142,7 +132,7 @@ static double estimateTime(const LoopNest &nest, const Schedule &schedule) {
   for (const Output &output : nest.outputs)
     time += 2 * accessTime(output) / (output.accumulates ? steps : 1);
 
-  int64_t extent = estimateExtent(nest, loop);
+  int64_t extent = nest.loops[loop].estimateExtent();
   time *= static_cast<double>(llvm::divideCeilSigned(extent, schedule.lanes)) /
           static_cast<double>(extent);
   if (nest.loops[loop].isReduction)
@@ -181,7 +171,7 @@ static void chooseTiles(const LoopNest &nest, Schedule &schedule) {
     (isAlongLines ? alongLines : schedule.outerLoops).push_back(loop);
   }
   schedule.outerLoops.append(alongLines);
-  bool transposes = !alongLines.empty();
+  schedule.transposes = !alongLines.empty();
 
   for (const Loop &loop : nest.loops) {
     schedule.tileSizes.push_back(loop.extent);
@@ -209,7 +199,7 @@ static void chooseTiles(const LoopNest &nest, Schedule &schedule) {
          schedule.rows);
   if (!nest.loops[schedule.vectorLoop].isReduction)
     tile(schedule.vectorLoop,
-         transposes ? min(budget, kGatherTileWidth) : budget,
+         schedule.transposes ? min(budget, kGatherTileWidth) : budget,
          schedule.vectors * schedule.lanes);
   for (unsigned loop : llvm::reverse(schedule.outerLoops))
     tile(loop, budget, 1);
@@ -222,7 +212,7 @@ Schedule Schedule::get(const LoopNest &nest, const Processor &processor,
   if (llvm::all_of(nest.body, VectorBody::canVectorize)) {
     int64_t lanes = processor.vectorBits / getWidestBits(nest);
     for (auto [number, loop] : llvm::enumerate(nest.loops)) {
-      if (estimateExtent(nest, number) == 1 ||
+      if (nest.loops[number].estimateExtent() == 1 ||
           (loop.isReduction && !nest.isReassociable()))
         continue;
       Schedule candidate = blockAround(nest, number, lanes, processor, mayPack);

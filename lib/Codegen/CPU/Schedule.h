@@ -26,10 +26,19 @@ namespace sluice::cpu {
 /// The work of one tile: some microseconds, which hides the cost of claiming it
 /// and still lets urgent work overtake promptly.
 constexpr int64_t kTileWork = 1 << 17;
+/// A tile takes this many rows, if there are that many, to share its panels.
+constexpr int64_t kTileRows = 256;
+/// A tile that gathers is this narrow, so the cache lines that one row touches
+/// are still there for the next.
+constexpr int64_t kGatherTileWidth = 64;
 
 struct Schedule {
   /// The parallel loops that advance one point at a time, outermost first.
   llvm::SmallVector<unsigned> outerLoops;
+
+  /// Whether the last of them walks the cache lines that the vector loop
+  /// gathers from.
+  bool transposes = false;
 
   unsigned vectorLoop = 0;
   /// 1 for scalar code.

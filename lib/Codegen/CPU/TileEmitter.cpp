@@ -13,30 +13,22 @@ using namespace mlir;
 using namespace sluice;
 using namespace sluice::cpu;
 
+Span Span::cut(const Index &extent, const Index &size, const Index &begin) {
+  std::optional<int64_t> whole = extent.getStatic();
+  std::optional<int64_t> part = size.getStatic();
+  if (extent.isSame(size) && !part)
+    return {0, extent};
+  if (!part)
+    return {begin, min(begin + size, extent)};
+  if (!whole)
+    return {begin, min(begin + size, extent), 1, *part};
+  if (*part >= *whole)
+    return {0, extent, *whole, *whole};
+  Index end = *whole % *part == 0 ? begin + size : min(begin + size, extent);
+  return {begin, end, std::gcd(*whole, *part), *part};
+}
+
 namespace {
-
-/// The part of a loop that is being run.
-struct Span {
-  Index begin;
-  Index end;
-  /// The length is a multiple of this, and at most `limit`. The two decide
-  /// which of a main loop, a remainder and a mask have to be emitted.
-  int64_t multiple = 1;
-  int64_t limit = std::numeric_limits<int64_t>::max();
-
-  /// The span of at most `size` points from `begin`, in a loop of `extent`
-  /// points that is cut into such spans.
-  static Span cut(const Index &extent, const Index &size, const Index &begin) {
-    std::optional<int64_t> whole = extent.getStatic();
-    std::optional<int64_t> part = size.getStatic();
-    if (!whole || !part)
-      return {begin, min(begin + size, extent)};
-    if (*part >= *whole)
-      return {0, extent, *whole, *whole};
-    Index end = *whole % *part == 0 ? begin + size : min(begin + size, extent);
-    return {begin, end, std::gcd(*whole, *part), *part};
-  }
-};
 
 /// Where an operand's elements are.
 struct Operand {
@@ -58,13 +50,14 @@ using Carried = SmallVector<Value>;
 class TileEmitter {
 public:
   TileEmitter(ImplicitLocOpBuilder &builder, const LoopNest &nest,
-              const Schedule &schedule)
+              const Schedule &schedule, ArrayRef<Span> spans,
+              ArrayRef<Pointer> panels)
       : builder(builder), nest(nest), schedule(schedule),
         vectorLoop(schedule.vectorLoop),
-        reducesLanes(nest.loops[vectorLoop].isReduction),
-        position(nest.loops.size()) {}
+        reducesLanes(nest.loops[vectorLoop].isReduction), panels(panels),
+        spans(spans), position(nest.loops.size()) {}
 
-  void emit(Index tile);
+  void emit();
 
 private:
   Carried emitFor(Index begin, Index end, int64_t step, Index &variable,
@@ -98,7 +91,7 @@ private:
   SmallVector<Operand, 1> outputs;
   /// The numbers of the outputs that accumulate.
   SmallVector<unsigned> accumulated;
-  SmallVector<Pointer> panels;
+  ArrayRef<Pointer> panels;
   SmallVector<Span> spans;
   /// Each loop's variable, at the register block's first point.
   SmallVector<Index> position;
@@ -146,7 +139,8 @@ TileEmitter::emitStrips(unsigned loop, int64_t unit, int64_t units,
   int64_t strip = units * unit;
   bool isWhole = span.multiple % strip == 0;
   Index middle = span.begin;
-  if (span.limit >= strip) {
+  // One masked unit needs no unmasked copy of the code beside it.
+  if (span.limit >= strip && (isWhole || span.limit > unit)) {
     middle = isWhole ? span.end : span.end - (span.end - span.begin) % strip;
     carried = emitFor(span.begin, middle, strip, position[loop], carried,
                       [&](const Carried &inner) {
@@ -191,36 +185,14 @@ Pointer TileEmitter::shift(const Pointer &pointer, const Operand &operand,
 // The tile, from the outside in
 //===----------------------------------------------------------------------===//
 
-void TileEmitter::emit(Index tile) {
-  for (unsigned input : schedule.packedInputs)
-    panels.push_back(Pointer::allocate(
-        builder, nest.inputs[input].element.getType(),
-        schedule.panelDepth * schedule.vectors * schedule.lanes));
-
-  spans.resize(nest.loops.size());
-  for (unsigned loop : llvm::reverse(llvm::seq(nest.loops.size()))) {
-    // A count is 0 only when there is no tile to run.
-    Index count = max(schedule.tileCounts[loop], 1);
-    spans[loop] = Span::cut(nest.loops[loop].extent, schedule.tileSizes[loop],
-                            tile % count * schedule.tileSizes[loop]);
-    tile = tile / count;
-  }
-  Index chunkOffset;
-  if (const std::optional<ReductionChunks> &chunks = nest.chunks) {
-    spans[chunks->loop] = Span::cut(nest.loops[chunks->loop].extent,
-                                    chunks->length, tile * chunks->length);
-    chunkOffset = tile * chunks->stride;
-  }
-
-  auto getOperand = [&](const Access &access, const Index &extra) {
-    return Operand{Pointer::getBase(builder, access.buffer) +
-                       (access.offset + extra),
+void TileEmitter::emit() {
+  auto getOperand = [&](const Access &access) {
+    return Operand{Pointer::getBase(builder, access.buffer) + access.offset,
                    access.strides};
   };
-  for (const Access &input : nest.inputs)
-    inputs.push_back(getOperand(input, 0));
+  inputs = llvm::map_to_vector(nest.inputs, getOperand);
   for (auto [number, output] : llvm::enumerate(nest.outputs)) {
-    outputs.push_back(getOperand(output, chunkOffset));
+    outputs.push_back(getOperand(output));
     if (output.accumulates)
       accumulated.push_back(number);
   }
@@ -461,7 +433,38 @@ void TileEmitter::emitBody(VectorBody &body, int64_t row, int64_t vector) {
   }
 }
 
-void cpu::emitTile(ImplicitLocOpBuilder &builder, const LoopNest &nest,
+SmallVector<Pointer> cpu::allocatePanels(ImplicitLocOpBuilder &builder,
+                                         const LoopNest &nest,
+                                         const Schedule &schedule) {
+  return llvm::map_to_vector(schedule.packedInputs, [&](unsigned input) {
+    return Pointer::allocate(builder, nest.inputs[input].element.getType(),
+                             schedule.panelDepth * schedule.vectors *
+                                 schedule.lanes);
+  });
+}
+
+void cpu::emitSpans(ImplicitLocOpBuilder &builder, const LoopNest &nest,
+                    const Schedule &schedule, ArrayRef<Span> spans,
+                    ArrayRef<Pointer> panels) {
+  TileEmitter(builder, nest, schedule, spans, panels).emit();
+}
+
+void cpu::emitTile(ImplicitLocOpBuilder &builder, LoopNest nest,
                    const Schedule &schedule, Index tile) {
-  TileEmitter(builder, nest, schedule).emit(tile);
+  SmallVector<Pointer> panels = allocatePanels(builder, nest, schedule);
+  SmallVector<Span> spans(nest.loops.size());
+  for (unsigned loop : llvm::reverse(llvm::seq(nest.loops.size()))) {
+    // A count is 0 only when there is no tile to run.
+    Index count = max(schedule.tileCounts[loop], 1);
+    spans[loop] = Span::cut(nest.loops[loop].extent, schedule.tileSizes[loop],
+                            tile % count * schedule.tileSizes[loop]);
+    tile = tile / count;
+  }
+  if (const std::optional<ReductionChunks> &chunks = nest.chunks) {
+    spans[chunks->loop] = Span::cut(nest.loops[chunks->loop].extent,
+                                    chunks->length, tile * chunks->length);
+    for (Output &output : nest.outputs)
+      output.offset = output.offset + tile * chunks->stride;
+  }
+  emitSpans(builder, nest, schedule, spans, panels);
 }

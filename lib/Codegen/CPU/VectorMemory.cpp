@@ -83,11 +83,10 @@ Pointer Pointer::getBase(ImplicitLocOpBuilder &builder, Value memref) {
 
 Pointer Pointer::allocate(ImplicitLocOpBuilder &builder, Type elementType,
                           int64_t count) {
-  constexpr unsigned kCacheLine = 64;
   Value size = arith::ConstantIntOp::create(builder, count, 64);
-  Value address =
-      LLVM::AllocaOp::create(builder, builder.getType<LLVM::LLVMPointerType>(),
-                             getStorageType(elementType), size, kCacheLine);
+  Value address = LLVM::AllocaOp::create(
+      builder, builder.getType<LLVM::LLVMPointerType>(),
+      getStorageType(elementType), size, kCacheLineBytes);
   return {builder, address, elementType};
 }
 

@@ -13,6 +13,8 @@
 
 namespace sluice::cpu {
 
+constexpr int64_t kCacheLineBytes = 64;
+
 int64_t getStorageBytes(mlir::Type elementType);
 
 /// The lanes that one piece of straight-line code works on.

@@ -1,5 +1,6 @@
 //===- GenerateGPUKernels.cpp - Dispatches to GPU kernels -----------------===//
 
+#include "FusedNests.h"
 #include "GPU/Matmul.h"
 #include "GPU/ThreadEmitter.h"
 #include "KernelModule.h"
@@ -63,6 +64,10 @@ void GenerateGPUKernelsPass::runOnOperation() {
   // Only a view of bytes can start anywhere.
   Processor processor{threads, subgroupSize, software,
                       !containsOp(module, llvm::IsaPred<memref::ViewOp>)};
+
+  for (DispatchOp dispatch : collectOps<DispatchOp>(module))
+    if (dispatch->hasAttr(kFusedAttr) && failed(splitDispatch(dispatch)))
+      return signalPassFailure();
 
   KernelModule kernels(module);
   for (LinalgOp op : collectOps<LinalgOp>(module)) {

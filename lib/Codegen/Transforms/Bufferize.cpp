@@ -1,5 +1,6 @@
 //===- Bufferize.cpp - Put tensors in device memory -----------------------===//
 
+#include "Destinations.h"
 #include "Utils.h"
 #include "sluice/Codegen/Passes.h"
 
@@ -108,6 +109,7 @@ void BufferizePass::runOnOperation() {
   if (functions.empty())
     return markAllAnalysesPreserved();
 
+  llvm::for_each(functions, chooseDestinations);
   llvm::for_each(functions, protectProgram);
   if (failed(bufferize(module)) || failed(run(addCleanup)))
     return signalPassFailure();

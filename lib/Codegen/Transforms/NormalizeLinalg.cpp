@@ -113,24 +113,7 @@ LogicalResult NormalizeLinalgPass::normalize(LinalgOp op,
 
   // Passes that follow edit the body, which only a generic op's verifier
   // allows.
-  auto generic = dyn_cast<linalg::GenericOp>(op.getOperation());
-  if (!generic) {
-    generic = linalg::GenericOp::create(
-        rewriter, op.getLoc(), TypeRange(), op.getDpsInputs(), op.getDpsInits(),
-        op.getIndexingMapsArray(), op.getIteratorTypesArray());
-    generic.getRegion().takeBody(op->getRegion(0));
-    // A reduce or map may leave out the arguments of its outputs.
-    Block *body = generic.getBody();
-    for (Value output :
-         generic->getOperands().drop_front(body->getNumArguments()))
-      body->addArgument(getElementTypeOrSelf(output), op.getLoc());
-    // A named op's body is built without locations.
-    body->walk([&](Operation *inner) {
-      if (isa<UnknownLoc>(inner->getLoc()))
-        inner->setLoc(op.getLoc());
-    });
-    rewriter.eraseOp(op);
-  }
+  linalg::GenericOp generic = generalize(op);
   bypassIrregularInputs(generic);
   hoistInvariants(generic);
   return success();

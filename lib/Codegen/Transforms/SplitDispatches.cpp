@@ -1,5 +1,6 @@
 //===- SplitDispatches.cpp - One linalg op a dispatch ---------------------===//
 
+#include "FusedNests.h"
 #include "Utils.h"
 #include "sluice/Codegen/Passes.h"
 
@@ -102,6 +103,40 @@ static LogicalResult split(Block &block, Value stream) {
   return success();
 }
 
+LogicalResult sluice::splitDispatch(DispatchOp dispatch) {
+  Block &body = *dispatch.getBody();
+  if (failed(split(body, dispatch.getStream())))
+    return failure();
+  body.getTerminator()->erase();
+  IRRewriter(dispatch).inlineBlockBefore(&body, dispatch);
+  dispatch.erase();
+  return success();
+}
+
+/// Leaves only stages and temporaries in `dispatch`, if it is still fit to be
+/// one kernel.
+static bool keepFused(DispatchOp dispatch) {
+  auto ops = dispatch.getBody()->without_terminator();
+  auto stays =
+      llvm::IsaPred<linalg::LinalgOp, memref::AllocOp, memref::DeallocOp>;
+  auto canLeave = [&](Operation &op) {
+    return (isa<AssertOp>(op) || isMemoryEffectFree(&op)) &&
+           llvm::none_of(op.getOperands(), [&](Value operand) {
+             return operand.getParentBlock() == dispatch.getBody() &&
+                    stays(*operand.getDefiningOp());
+           });
+  };
+  if (!dispatch->hasAttr(kFusedAttr) ||
+      llvm::count_if(ops, llvm::IsaPred<linalg::LinalgOp>) < 2 ||
+      !llvm::all_of(ops,
+                    [&](Operation &op) { return stays(op) || canLeave(op); }))
+    return false;
+  for (Operation &op : llvm::make_early_inc_range(ops))
+    if (!stays(op))
+      op.moveBefore(dispatch);
+  return true;
+}
+
 namespace {
 struct SplitDispatchesPass
     : sluice::impl::SplitDispatchesPassBase<SplitDispatchesPass> {
@@ -111,16 +146,11 @@ struct SplitDispatchesPass
 
 void SplitDispatchesPass::runOnOperation() {
   for (DispatchOp dispatch : collectOps<DispatchOp>(getOperation())) {
-    Block &body = *dispatch.getBody();
-    if (!containsLinalg(dispatch)) {
-      if (failed(hoistDeallocations(dispatch)))
-        return signalPassFailure();
+    if (keepFused(dispatch))
       continue;
-    }
-    if (failed(split(body, dispatch.getStream())))
+    dispatch->removeDiscardableAttr(kFusedAttr);
+    if (failed(containsLinalg(dispatch) ? splitDispatch(dispatch)
+                                        : hoistDeallocations(dispatch)))
       return signalPassFailure();
-    body.getTerminator()->erase();
-    IRRewriter(dispatch).inlineBlockBefore(&body, dispatch);
-    dispatch.erase();
   }
 }

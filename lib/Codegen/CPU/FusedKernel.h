@@ -1,0 +1,46 @@
+//===- FusedKernel.h - Several loop nests as one CPU kernel ---------------===//
+//
+// The shared loops are cut into blocks that fit in cache, and a tile is a run
+// of blocks. Each stage runs on a whole block, with a schedule of its own,
+// before the next starts. A temporary needs room for one block, on the stack.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SLUICE_LIB_CODEGEN_CPU_FUSEDKERNEL_H
+#define SLUICE_LIB_CODEGEN_CPU_FUSEDKERNEL_H
+
+#include "CPU/Schedule.h"
+#include "FusedNests.h"
+
+namespace sluice::cpu {
+
+class FusedKernel {
+public:
+  /// Emits the host code that counts the tiles.
+  FusedKernel(mlir::ImplicitLocOpBuilder &builder, const FusedNests &nests,
+              const Processor &processor);
+
+  const Index &getNumTiles() const { return numTiles; }
+
+  /// Emits tile number `tile`, with the builder in a kernel's entry block.
+  void emit(const Index &tile) const;
+
+private:
+  void chooseBlock();
+
+  mlir::ImplicitLocOpBuilder &builder;
+  const FusedNests &nests;
+  const Processor &processor;
+  /// The shared loops, from the one that varies fastest.
+  llvm::SmallVector<unsigned> order;
+  /// For each shared loop, the points in a block and the number of blocks.
+  llvm::SmallVector<int64_t> blockSizes;
+  llvm::SmallVector<Index> blockCounts;
+  Index numBlocks;
+  Index blocksPerTile;
+  Index numTiles;
+};
+
+} // namespace sluice::cpu
+
+#endif // SLUICE_LIB_CODEGEN_CPU_FUSEDKERNEL_H

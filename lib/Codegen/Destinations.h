@@ -1,0 +1,18 @@
+//===- Destinations.h - Where tensor ops put their results ----------------===//
+
+#ifndef SLUICE_LIB_CODEGEN_DESTINATIONS_H
+#define SLUICE_LIB_CODEGEN_DESTINATIONS_H
+
+#include "mlir/IR/Operation.h"
+
+namespace sluice {
+
+/// Chooses the destinations of the linalg ops on tensors in `root`, ahead of
+/// bufferization. Frontends and CSE leave many ops with one empty or filled
+/// tensor, which would become copies and false dependences. Each gets its own.
+/// An elementwise op overwrites an input that dies with it, which is in cache.
+void chooseDestinations(mlir::Operation *root);
+
+} // namespace sluice
+
+#endif // SLUICE_LIB_CODEGEN_DESTINATIONS_H

@@ -1,0 +1,78 @@
+//===- Fuse.cpp - The fuser's passes --------------------------------------===//
+
+#include "FusedNests.h"
+#include "Fusion/Fusion.h"
+#include "Utils.h"
+#include "sluice/Codegen/Passes.h"
+#include "sluice/Support/FuserGate.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+namespace sluice {
+#define GEN_PASS_DEF_FUSEPASS
+#define GEN_PASS_DEF_FUSETENSORSPASS
+#include "sluice/Codegen/Passes.h.inc"
+} // namespace sluice
+
+using namespace mlir;
+using namespace sluice;
+
+/// Asks the gate, and fills in `settings.target`.
+static FailureOr<FusionDecision> consultGate(Location loc, StringRef target,
+                                             Switch enable,
+                                             fusion::Settings &settings) {
+  Result<Target> parsed = Target::parse(target);
+  if (!parsed.ok())
+    return emitError(loc, parsed.status().message());
+  settings.target = *parsed;
+  Result<FusionDecision> decision = decideFusion(
+      *parsed, enable == Switch::Unset ? std::nullopt
+                                       : std::optional(enable == Switch::On));
+  if (!decision.ok())
+    return emitError(loc, decision.status().message());
+  return *decision;
+}
+
+namespace {
+struct FusePass : sluice::impl::FusePassBase<FusePass> {
+  using Base::Base;
+  void runOnOperation() override;
+};
+
+struct FuseTensorsPass : sluice::impl::FuseTensorsPassBase<FuseTensorsPass> {
+  using Base::Base;
+  void runOnOperation() override;
+};
+} // namespace
+
+void FusePass::runOnOperation() {
+  ModuleOp module = getOperation();
+  fusion::Settings settings;
+  FailureOr<FusionDecision> decision =
+      consultGate(module.getLoc(), target, enable, settings);
+  if (failed(decision))
+    return signalPassFailure();
+  if (!containsOp(module, llvm::IsaPred<linalg::LinalgOp>))
+    return markAllAnalysesPreserved();
+  emitRemark(module.getLoc(), decision->explanation);
+
+  module.walk([](DispatchOp op) { op->removeDiscardableAttr(kFusedAttr); });
+  if (!decision->enabled)
+    return;
+  numInlined += fusion::fuseTensors(module, settings);
+  numMerged += fusion::fuseDispatches(module, settings);
+}
+
+void FuseTensorsPass::runOnOperation() {
+  ModuleOp module = getOperation();
+  // What stays apart here may still share a dispatch.
+  fusion::Settings settings{.target = {}, .explains = false};
+  FailureOr<FusionDecision> decision =
+      consultGate(module.getLoc(), target, enable, settings);
+  if (failed(decision))
+    return signalPassFailure();
+  if (decision->enabled)
+    numInlined += fusion::fuseTensors(module, settings);
+}

@@ -1,0 +1,74 @@
+//===- Obstacles.cpp - Which ops make a good kernel together --------------===//
+
+#include "Fusion/Fusion.h"
+#include "Fusion/SharedLoops.h"
+#include "Fusion/Traits.h"
+
+using namespace mlir;
+using namespace sluice;
+using linalg::LinalgOp;
+
+/// A row of more points has left the cache before its next sweep.
+static constexpr double kLongRow = 1 << 18;
+/// With fewer than kFewRows, rows of more points would leave cores idle.
+static constexpr double kLongLoneRow = 1 << 15;
+static constexpr double kFewRows = 4;
+/// A reduction that is this long, into this few results, is better split.
+static constexpr double kLongReduction = 1 << 12;
+static constexpr double kFewResults = 128;
+
+namespace {
+/// The product of some loops' extents.
+struct Points {
+  double known = 1;
+  bool isDynamic = false;
+
+  void multiply(int64_t extent) {
+    isDynamic |= ShapedType::isDynamic(extent);
+    known *= ShapedType::isDynamic(extent) ? 1 : static_cast<double>(extent);
+  }
+  bool mayExceed(double limit) const { return isDynamic || known > limit; }
+};
+} // namespace
+
+const char *fusion::findObstacle(ArrayRef<LinalgOp> ops) {
+  SmallVector<SharedLoop> shared = findSharedLoops(ops);
+  Points rows;
+  SmallVector<Points> lengths;
+  unsigned numSweeps = 0;
+  unsigned numReductions = 0;
+  for (auto [number, stage] : llvm::enumerate(ops)) {
+    LinalgOp op = stage;
+    SmallVector<int64_t> extents = op.getStaticLoopRanges();
+    for (const SharedLoop &loop : shared) {
+      int64_t extent = std::exchange(extents[loop.loops[number]], 1);
+      if (number == 0)
+        rows.multiply(extent);
+    }
+    Points &length = lengths.emplace_back();
+    bool sweeps = false;
+    for (auto [extent, type] :
+         llvm::zip_equal(extents, op.getIteratorTypesArray())) {
+      length.multiply(extent);
+      sweeps |= extent != 1 && type == utils::IteratorType::parallel;
+    }
+    numSweeps += sweeps;
+    numReductions += op.getNumReductionLoops() != 0;
+  }
+
+  if (llvm::any_of(ops, isContraction) && (numSweeps != 0 || numReductions > 1))
+    return "a contraction shares a kernel only with elementwise work on its "
+           "own result";
+  for (const Points &length : lengths) {
+    if (numSweeps == 0 && !rows.mayExceed(kFewResults) &&
+        length.mayExceed(kLongReduction))
+      return "a long reduction with few results is faster when it is split";
+    if (numSweeps != 0 && shared.empty() && length.mayExceed(kLongLoneRow))
+      return "the two have no parallel loop in common";
+    if (!rows.mayExceed(kFewRows - 1) && length.mayExceed(kLongLoneRow))
+      return "the kernel would have too few independent rows";
+    if (numSweeps != 0 && length.known > kLongRow)
+      return "a row would not stay in cache";
+  }
+  return nullptr;
+}
