@@ -2,6 +2,7 @@ add_subdirectory(Support)
 add_subdirectory(Runtime)
 
 if(SLUICE_BUILD_COMPILER)
+  add_subdirectory(Analysis)
   add_subdirectory(Conversion)
   add_subdirectory(Dialect)
   add_subdirectory(Codegen)
@@ -12,5 +13,6 @@ if(SLUICE_BUILD_COMPILER)
     SluiceCodegen
     SluiceConversion
     SluiceDialect
+    SluiceTransforms
   )
 endif()

@@ -6,6 +6,7 @@ add_sluice_mlir_library(SluiceDialect
   SluiceInterfaces.cpp
   SluiceOps.cpp
   SluiceTypes.cpp
-  Transforms/LegalizePriorities.cpp
   LINK_LIBS SluiceSupport
 )
+
+add_subdirectory(Transforms)

@@ -1,0 +1,98 @@
+//===- Timeline.cpp - What has finished when, as vector clocks ------------===//
+
+#include "sluice/Analysis/Timeline.h"
+
+using namespace mlir;
+using namespace sluice;
+
+/// How many of a stream's lanes may be taken up again.
+constexpr size_t kMaxOpenLanes = 32;
+
+const Point *OrderGraph::addPoint(Point::Kind kind, Operation *op,
+                                  const Point *previous, const Point *source,
+                                  Clock clock) {
+  unsigned index = points.size();
+  return points.emplace_back(
+      new (arena) Point{kind, index, op, previous, source, clock});
+}
+
+/// A lane can go on only on a path that has all of its work.
+unsigned Timeline::chooseLane(Handle stream) {
+  auto &lanes = graph->lanesOfHandle[stream];
+  for (unsigned lane : llvm::reverse(lanes))
+    if (enqueued[lane] == graph->laneLengths[lane])
+      return lane;
+  if (lanes.size() == kMaxOpenLanes)
+    lanes.erase(lanes.begin());
+  graph->laneLengths.push_back(0);
+  return lanes.emplace_back(graph->laneLengths.size() - 1);
+}
+
+Epoch Timeline::enqueue(Handle stream, Operation *op) {
+  unsigned lane = chooseLane(stream);
+  Epoch epoch{lane, ++graph->laneLengths[lane]};
+  enqueued = enqueued.with(lane, epoch.time, graph->arena);
+
+  const Point *previous = handles[stream], *host = handles[kHost];
+  Clock clock = sluice::getClock(previous);
+  if (!previous || previous->source != host)
+    clock = graph->join(clock, sluice::getClock(host));
+  set(stream, graph->addPoint(Point::Work, op, previous, host,
+                              clock.with(lane, epoch.time, graph->arena)));
+  return epoch;
+}
+
+void Timeline::record(Handle event, Handle stream, Operation *op) {
+  set(event, graph->addPoint(Point::Relay, op, nullptr, handles[stream],
+                             getClock(stream)));
+}
+
+void Timeline::wait(Handle waiter, Handle other, Operation *op) {
+  set(waiter, graph->addPoint(Point::Relay, op, handles[waiter], handles[other],
+                              graph->join(getClock(waiter), getClock(other))));
+}
+
+void Timeline::waitForAll(Operation *op) {
+  set(kHost,
+      graph->addPoint(Point::Work, op, handles[kHost], nullptr, enqueued));
+}
+
+void Timeline::observe(Handle handle) {
+  const Point *point = handles[handle];
+  if (point && point->kind == Point::Relay)
+    set(handle,
+        graph->addPoint(Point::Work, nullptr, point, nullptr, point->clock));
+}
+
+Clock Timeline::merge(const Timeline &other) {
+  llvm::BumpPtrAllocator &arena = graph->arena;
+  Clock disputed;
+  auto dispute = [&](unsigned lane, unsigned a, unsigned b) {
+    disputed = disputed.with(lane, std::max({a, b, disputed[lane]}), arena);
+  };
+  // A path that has waited for all that it has of a lane sets no limit.
+  auto meet = [&](unsigned lane, unsigned ours, unsigned theirs) {
+    dispute(lane, ours, theirs);
+    bool isLowerComplete =
+        ours < theirs ? ours == enqueued[lane] : theirs == other.enqueued[lane];
+    return isLowerComplete ? std::max(ours, theirs) : std::min(ours, theirs);
+  };
+  // One path may wait on the host for what the other waits for on a stream.
+  auto withHost = [&](const Timeline &timeline, const Point *point) {
+    return graph->join(sluice::getClock(point), timeline.getClock(kHost));
+  };
+  handles = decltype(handles)::merge(
+      handles, other.handles, arena,
+      [&](Handle, const Point *ours, const Point *theirs) {
+        return graph->addPoint(Point::Work, nullptr, nullptr, nullptr,
+                               Clock::merge(withHost(*this, ours),
+                                            withHost(other, theirs), arena,
+                                            meet));
+      });
+  enqueued = Clock::merge(enqueued, other.enqueued, arena,
+                          [&](unsigned lane, unsigned a, unsigned b) {
+                            dispute(lane, a, b);
+                            return std::max(a, b);
+                          });
+  return disputed;
+}
