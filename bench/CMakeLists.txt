@@ -14,6 +14,10 @@ if(NOT TARGET SluiceAllocationCounter)
   target_include_directories(SluiceAllocationCounter PUBLIC ${unit})
 endif()
 
+if(SLUICE_BUILD_COMPILER)
+  add_sluice_tool(sluice-bench-compile Compile.cpp LINK_LIBS SluiceJIT)
+endif()
+
 if(SLUICE_BUILD_COMPILER AND TARGET mlir_async_runtime)
   add_sluice_tool(sluice-bench-launch-chain LaunchChain.cpp
     LINK_LIBS SluiceAllocationCounter SluiceJIT benchmark::benchmark_main)

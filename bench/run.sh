@@ -2,7 +2,7 @@
 # Usage: bench/run.sh
 #
 # Builds, and measures each speed target beside its baseline.
-# Run it on an idle machine. IREE and PyTorch, about 6 GB in all, are
+# Run it on an idle machine. IREE, jax and PyTorch, about 6 GB in all, are
 # installed on the first run, unless SLUICE_BENCH_PYTHON names a Python that has
 # what requirements.txt lists.
 set -euo pipefail
@@ -15,7 +15,7 @@ need_packages libbenchmark-dev='<benchmark/benchmark.h>'
 python=${SLUICE_BENCH_PYTHON-}
 [[ $python ]] || need_python "$root/bench/requirements.txt"
 configure default
-build build sluice-run sluice-bench-launch-chain sluice-bench-runtime \
+build build sluice-run sluice-bench-compile sluice-bench-launch-chain sluice-bench-runtime \
   sluice-bench-vulkan sluice-bench-cuda
 bin=$root/build/bin
 
@@ -35,6 +35,9 @@ LD_LIBRARY_PATH=$root/build/lib/null-driver "$bin/sluice-bench-cuda" \
 echo
 echo "One-op kernels, beside PyTorch eager"
 "$python" "$root/bench/one_op.py" "$bin/sluice-run"
+echo
+echo "Fused kernels and compile times, beside PyTorch, XLA and IREE"
+"$python" "$root/bench/cpu_peers.py" "$bin"
 echo
 echo "Kernels on Vulkan, beside IREE"
 "$python" "$root/bench/vulkan_kernels.py" "$bin/sluice-run"

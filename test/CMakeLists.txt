@@ -1,3 +1,9 @@
+# Keeps whatever CTest starts out of the user's cache of compiled programs.
+set(environment ${CMAKE_CURRENT_BINARY_DIR}/Environment.cmake)
+file(CONFIGURE OUTPUT ${environment}
+  CONTENT "set(ENV{SLUICE_CACHE_DIR} /dev/null)\n")
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${environment})
+
 add_subdirectory(Unit)
 add_subdirectory(Drivers)
 

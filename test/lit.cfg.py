@@ -38,6 +38,8 @@ else:
     config.validates_vulkan = False
 
 config.environment["FILECHECK_OPTS"] = "--enable-var-scope"
+# No folder can be there, so every test compiles, and none fills the user's cache.
+config.environment["SLUICE_CACHE_DIR"] = os.devnull
 
 config.substitutions += [
     ("%{python}", shlex.quote(sys.executable)),

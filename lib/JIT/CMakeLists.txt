@@ -16,6 +16,16 @@ add_sluice_mlir_library(SluiceJIT
   AheadOfTime/CInterface.cpp
   AheadOfTime/KernelFiles.cpp
   AheadOfTime/Statistics.cpp
+
+  Cache/Artifact.cpp
+  Cache/Identity.cpp
+  Cache/Key.cpp
+  Cache/PrivateFile.cpp
+  Cache/Settings.cpp
+  Cache/Slot.cpp
+  Cache/Store.cpp
   LINK_LIBS SluiceConversion SluiceRuntime ${CMAKE_DL_LIBS}
 )
+# The cache tells builds apart by it.
+target_link_options(SluiceJIT INTERFACE LINKER:--build-id)
 target_include_directories(SluiceJIT PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

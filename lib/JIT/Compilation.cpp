@@ -33,7 +33,13 @@ Compilation::Compilation(const CompileOptions &options,
   collectLLVMErrors(llvmContext, llvmErrors);
 }
 
+void Compilation::report(std::string_view stage) const {
+  if (options.onProgress)
+    options.onProgress(stage);
+}
+
 Result<Signature> Compilation::read(StringRef contents) {
+  report("reading the program");
   module = source.parse(contents);
   if (!module)
     return source.getFailure();
@@ -46,6 +52,7 @@ Result<Signature> Compilation::read(StringRef contents) {
 Result<std::unique_ptr<llvm::Module>>
 Compilation::lower(const Target &target,
                    std::unique_ptr<PassInstrumentation> observer) {
+  report("generating kernels");
   guardRecursion(*module);
   PassManager manager(&context);
   if (observer)
@@ -60,7 +67,9 @@ Compilation::lower(const Target &target,
 
 Result<std::unique_ptr<llvm::MemoryBuffer>>
 Compilation::emitObject(llvm::Module &lowered) {
+  report("optimizing");
   optimize(lowered, machine);
+  report("generating machine code");
   auto object = llvm::orc::SimpleCompiler(machine)(lowered);
   if (!object)
     llvmErrors += toString(object.takeError());

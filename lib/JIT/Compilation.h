@@ -33,6 +33,8 @@ public:
   Result<std::unique_ptr<llvm::MemoryBuffer>> emitObject(llvm::Module &lowered);
 
 private:
+  void report(std::string_view stage) const;
+
   const CompileOptions &options;
   llvm::TargetMachine &machine;
   mlir::MLIRContext context;

@@ -2,6 +2,7 @@
 
 #include "sluice/JIT/Compiler.h"
 
+#include "Cache/Slot.h"
 #include "Compilation.h"
 #include "LoadedObject.h"
 #include "ObjectEmitter.h"
@@ -36,20 +37,55 @@ static StringRef getProcessor(const Target &target, runtime::Device device) {
                                             : architecture;
 }
 
-Result<Executable> sluice::compile(std::string_view source,
-                                   runtime::Device device,
-                                   const CompileOptions &options) {
-  SLUICE_TRY_ASSIGN(Target target, chooseTarget(device, options));
+static Result<cache::Artifact> build(std::string_view source,
+                                     const Target &target,
+                                     runtime::Device device,
+                                     const CompileOptions &options) {
   SLUICE_TRY_ASSIGN(std::unique_ptr<llvm::TargetMachine> machine,
                     createHostMachine(getProcessor(target, device)));
   SLUICE_TRY(checkHostCanRun(*machine));
 
-  Compilation compilation(options, *machine);
-  SLUICE_TRY_ASSIGN(Signature signature, compilation.read(source));
+  cache::Artifact artifact;
+  CompileOptions recording = options;
+  recording.onDiagnostic = [&](std::string_view text) {
+    artifact.diagnostics.emplace_back(text);
+    if (options.onDiagnostic)
+      options.onDiagnostic(text);
+  };
+  Compilation compilation(recording, *machine);
+  SLUICE_TRY_ASSIGN(artifact.signature, compilation.read(source));
   SLUICE_TRY_ASSIGN(auto module, compilation.lower(target));
   SLUICE_TRY_ASSIGN(auto object, compilation.emitObject(*module));
+  artifact.object = object->getBuffer();
+  return artifact;
+}
+
+static Result<Executable> load(const cache::Artifact &artifact,
+                               runtime::Device device) {
   SLUICE_TRY_ASSIGN(
       std::shared_ptr<void> entry,
-      loadObject(std::move(object), kEntryPrefix + signature.name));
-  return Executable(std::move(signature), device, std::move(entry));
+      loadObject(artifact.object, kEntryPrefix + artifact.signature.name));
+  return Executable(artifact.signature, device, std::move(entry));
+}
+
+Result<Executable> sluice::compile(std::string_view source,
+                                   runtime::Device device,
+                                   const CompileOptions &options) {
+  SLUICE_TRY_ASSIGN(Target target, chooseTarget(device, options));
+  SLUICE_TRY_ASSIGN(
+      cache::Slot slot,
+      cache::Slot::find(source, target, device.getKernelFormat(), options));
+  if (std::optional<cache::Artifact> found = slot.load()) {
+    if (Result<Executable> executable = load(*found, device); executable.ok()) {
+      if (options.onDiagnostic)
+        llvm::for_each(found->diagnostics, std::cref(options.onDiagnostic));
+      return executable;
+    }
+  }
+
+  SLUICE_TRY_ASSIGN(cache::Artifact artifact,
+                    build(source, target, device, options));
+  SLUICE_TRY_ASSIGN(Executable executable, load(artifact, device));
+  slot.save(artifact);
+  return executable;
 }

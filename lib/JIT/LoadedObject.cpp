@@ -1,62 +1,93 @@
 //===- LoadedObject.cpp - Object code, linked into this process -----------===//
+//
+// One object with no dependents needs none of ORC's sessions and libraries, and
+// setting those up would be most of the time of a hit in the cache.
+//
+//===----------------------------------------------------------------------===//
 
 #include "LoadedObject.h"
 #include "HostSymbols.h"
 
-#include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
-#include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "llvm/ExecutionEngine/JITLink/JITLink.h"
+#include "llvm/Support/Process.h"
 
 using namespace llvm;
-using namespace llvm::orc;
+using namespace llvm::jitlink;
 using namespace sluice;
 
 namespace {
-class HostSymbolGenerator : public DefinitionGenerator {
-  Error tryToGenerate(LookupState &, LookupKind, JITDylib &library,
-                      JITDylibLookupFlags,
-                      const SymbolLookupSet &wanted) override {
-    SymbolMap found;
-    for (const auto &[name, flags] : wanted)
-      if (void *address = findHostSymbol(*name))
-        found[name] = {ExecutorAddr::fromPtr(address),
-                       JITSymbolFlags::Exported};
-    return found.empty() ? Error::success()
-                         : library.define(absoluteSymbols(std::move(found)));
+struct Image {
+  ~Image() {
+    if (allocation)
+      consumeError(memory.deallocate(std::move(allocation)));
   }
+
+  InProcessMemoryManager memory{sys::Process::getPageSizeEstimate()};
+  JITLinkMemoryManager::FinalizedAlloc allocation;
+  void *address = nullptr;
+  std::string error;
 };
 
-struct Image {
-  /// What the session reported, which says more than a failed lookup does.
-  std::string errors;
-  std::unique_ptr<LLJIT> jit;
+/// Each step continues at once, so `image` is complete when `link` returns.
+class Linker : public JITLinkContext {
+public:
+  Linker(Image &image, StringRef wanted)
+      : JITLinkContext(nullptr), image(image), wanted(wanted) {}
+
+  JITLinkMemoryManager &getMemoryManager() override { return image.memory; }
+
+  void lookup(const LookupMap &symbols,
+              std::unique_ptr<JITLinkAsyncLookupContinuation> next) override {
+    AsyncLookupResult found;
+    SmallVector<StringRef> missing;
+    for (const auto &[name, flags] : symbols) {
+      if (void *address = findHostSymbol(*name))
+        found[name] = {orc::ExecutorAddr::fromPtr(address),
+                       JITSymbolFlags::Exported};
+      else if (flags == SymbolLookupFlags::RequiredSymbol)
+        missing.push_back(*name);
+    }
+    if (missing.empty())
+      return next->run(std::move(found));
+    llvm::sort(missing);
+    next->run(createStringError("symbols not found: [ " + join(missing, ", ") +
+                                " ]"));
+  }
+
+  Error notifyResolved(LinkGraph &graph) override {
+    Symbol *symbol = graph.findDefinedSymbolByName(graph.intern(wanted));
+    if (!symbol)
+      return createStringError("it does not define " + wanted);
+    image.address = symbol->getAddress().toPtr<void *>();
+    return Error::success();
+  }
+
+  void notifyFinalized(JITLinkMemoryManager::FinalizedAlloc done) override {
+    image.allocation = std::move(done);
+  }
+
+  void notifyFailed(Error error) override {
+    image.error = toString(std::move(error));
+  }
+
+private:
+  Image &image;
+  StringRef wanted;
 };
 } // namespace
 
-static Expected<ExecutorAddr>
-link(Image &image, std::unique_ptr<MemoryBuffer> object, StringRef symbol) {
-  if (Error error = LLJITBuilder()
-                        .setLinkProcessSymbolsByDefault(false)
-                        .setPlatformSetUp(setUpInactivePlatform)
-                        .create()
-                        .moveInto(image.jit))
-    return error;
-  image.jit->getExecutionSession().setErrorReporter([&image](Error error) {
-    image.errors += toString(std::move(error)) + "; ";
-  });
-  image.jit->getMainJITDylib().addGenerator(
-      std::make_unique<HostSymbolGenerator>());
-  if (Error error = image.jit->addObjectFile(std::move(object)))
-    return error;
-  return image.jit->lookup(symbol);
-}
-
-Result<std::shared_ptr<void>>
-sluice::loadObject(std::unique_ptr<MemoryBuffer> object, StringRef symbol) {
+Result<std::shared_ptr<void>> sluice::loadObject(StringRef object,
+                                                 StringRef symbol) {
   auto image = std::make_shared<Image>();
-  Expected<ExecutorAddr> address = link(*image, std::move(object), symbol);
-  if (!address)
+  auto linker = std::make_unique<Linker>(*image, symbol);
+  // The names outlive the graph, in the linker's last steps.
+  auto names = std::make_shared<orc::SymbolStringPool>();
+  if (auto graph = createLinkGraphFromObject({object, "program"}, names))
+    link(std::move(*graph), std::move(linker));
+  else
+    linker->notifyFailed(graph.takeError());
+  if (!image->allocation)
     return Status(StatusCode::Unavailable,
-                  "cannot link the program: " + image->errors +
-                      toString(address.takeError()));
-  return std::shared_ptr<void>(image, address->toPtr<void *>());
+                  "cannot link the program: " + image->error);
+  return std::shared_ptr<void>(image, image->address);
 }

@@ -5,14 +5,14 @@
 
 #include "sluice/Support/Status.h"
 
-#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/ADT/StringRef.h"
 
 namespace sluice {
 
 /// Links `object` against what findHostSymbol offers, and returns the address
 /// of `symbol`. The code stays mapped while a copy of the pointer lives.
-Result<std::shared_ptr<void>>
-loadObject(std::unique_ptr<llvm::MemoryBuffer> object, llvm::StringRef symbol);
+Result<std::shared_ptr<void>> loadObject(llvm::StringRef object,
+                                         llvm::StringRef symbol);
 
 } // namespace sluice
 

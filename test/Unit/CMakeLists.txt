@@ -62,9 +62,14 @@ foreach(threads 1 5)
 endforeach()
 
 if(SLUICE_BUILD_COMPILER)
-  add_sluice_unittest(SluiceJITTests JIT/ExecutableTest.cpp
+  add_sluice_unittest(SluiceJITTests
+    JIT/CacheTest.cpp
+    JIT/ExecutableTest.cpp
+    NoUserCache.cpp
     LINK_LIBS SluiceJIT GTest::gmock_main)
+  target_include_directories(SluiceJITTests PRIVATE ${PROJECT_SOURCE_DIR}/lib/JIT)
+  target_link_options(SluiceJITTests PRIVATE LINKER:--wrap=write)
   # Testing.h throws, and MLIR's users inherit -fno-exceptions.
-  set_source_files_properties(JIT/ExecutableTest.cpp PROPERTIES
-    COMPILE_OPTIONS -fexceptions)
+  set_source_files_properties(JIT/CacheTest.cpp JIT/ExecutableTest.cpp
+    PROPERTIES COMPILE_OPTIONS -fexceptions)
 endif()

@@ -2,6 +2,7 @@ add_sluice_mlir_library(SluiceToolCommon
   CompileFlags.cpp
   FatalErrors.cpp
   OutputFile.cpp
+  ProgressLine.cpp
   Tool.cpp
   LINK_LIBS SluiceJIT
 )

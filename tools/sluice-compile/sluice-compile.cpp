@@ -4,6 +4,7 @@
 #include "FatalErrors.h"
 #include "Link.h"
 #include "Outputs.h"
+#include "ProgressLine.h"
 #include "Tool.h"
 
 #include "sluice/JIT/AheadOfTime.h"
@@ -122,16 +123,20 @@ static Status write(const Flags &flags, const CompiledProgram &program,
   return {};
 }
 
-static Status run(const Flags &flags) {
-  SLUICE_TRY(checkFlags(flags));
+static Result<CompiledProgram> compileFile(const Flags &flags) {
   CompileOptions options = flags.compile.getOptions(flags.file);
   SLUICE_TRY_ASSIGN(options.target, Target::parse(flags.target.getValue()));
   SLUICE_TRY_ASSIGN(auto file, readFile(flags.file));
 
   setActivity("compiling the program");
-  SLUICE_TRY_ASSIGN(
-      CompiledProgram program,
-      compileAheadOfTime(file->getBuffer(), getOutputOptions(flags), options));
+  ProgressLine progress(options);
+  return compileAheadOfTime(file->getBuffer(), getOutputOptions(flags),
+                            options);
+}
+
+static Status run(const Flags &flags) {
+  SLUICE_TRY(checkFlags(flags));
+  SLUICE_TRY_ASSIGN(CompiledProgram program, compileFile(flags));
 
   setActivity("writing the output");
   Outputs outputs(flags.file);

@@ -5,6 +5,7 @@
 #include "Literal.h"
 #include "Npy.h"
 #include "OutputFile.h"
+#include "ProgressLine.h"
 #include "Tool.h"
 
 #include "sluice/JIT/Transfer.h"
@@ -83,6 +84,7 @@ static Result<Executable> compileFile(const RunOptions &options,
                                      : runtime::getDefaultDevice());
   SLUICE_TRY_ASSIGN(auto file, readFile(options.file));
 
+  ProgressLine progress(settings);
   Clock::time_point start = Clock::now();
   Result<Executable> executable = compile(file->getBuffer(), device, settings);
   compileTime = getNanosecondsSince(start);

@@ -34,6 +34,13 @@ struct Flags {
   cl::opt<unsigned> benchmark{
       "benchmark", cl::cat(category), cl::value_desc("N"),
       cl::desc("Time N more runs, and print the times as JSON")};
+  cl::opt<bool> cache{
+      "cache", cl::cat(category), cl::init(true),
+      cl::desc("Whether to keep compiled code on disk (default: true)")};
+  cl::opt<std::string> cacheDirectory{
+      "cache-dir", cl::cat(category), cl::value_desc("folder"),
+      cl::desc(
+          "The cache (default: SLUICE_CACHE_DIR, or else ~/.cache/sluice)")};
   cl::opt<bool> listDevices{"list-devices", cl::cat(category),
                             cl::desc("List the devices and exit")};
   cl::opt<bool> showCapabilities{
@@ -93,10 +100,13 @@ static Status run(const Flags &flags) {
     return flag.getNumOccurrences() ? std::optional(flag.getValue())
                                     : std::nullopt;
   };
+  CompileOptions compile = flags.compile.getOptions(flags.file);
+  compile.cache.enabled = flags.cache;
+  compile.cache.directory = flags.cacheDirectory;
   return runProgram({.file = flags.file,
                      .device = ifGiven(flags.device),
                      .target = ifGiven(flags.target),
-                     .compile = flags.compile.getOptions(flags.file),
+                     .compile = std::move(compile),
                      .inputs = {flags.inputs.begin(), flags.inputs.end()},
                      .outputs = {flags.outputs.begin(), flags.outputs.end()},
                      .benchmarkRuns = flags.benchmark},

@@ -11,6 +11,15 @@
 
 namespace sluice {
 
+/// Each wins over the variable that docs/cache.md gives for it.
+struct CacheOptions {
+  bool enabled = true;
+  /// If empty, SLUICE_CACHE_DIR, or else `sluice` in the user's cache folder.
+  std::string directory;
+  /// If absent, SLUICE_CACHE_SIZE, or else 1 GiB.
+  std::optional<uint64_t> maxBytes;
+};
+
 struct CompileOptions {
   /// What diagnostics call the source.
   std::string sourceName = "<source>";
@@ -19,10 +28,15 @@ struct CompileOptions {
   /// If absent, the device's own. For `cpu` that is this very processor.
   std::optional<Target> target;
   PipelineOptions pipeline;
+  /// Compiling ahead of time uses no cache.
+  CacheOptions cache;
   /// Whether to report the remarks that explain optimizations too.
   bool remarks = false;
   /// Gets each warning and remark, as lines of text, on the calling thread.
   std::function<void(std::string_view)> onDiagnostic;
+  /// Gets a few words on each stage as it starts, on the calling thread. A
+  /// program that is found in the cache has no stages.
+  std::function<void(std::string_view)> onProgress;
 };
 
 /// Compiles MLIR text or bytecode for `device`. A failure's message holds the

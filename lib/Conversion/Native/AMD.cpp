@@ -1,6 +1,7 @@
 //===- AMD.cpp - Code objects for AMD's GPUs ------------------------------===//
 
 #include "Native/GPUTarget.h"
+#include "sluice/Conversion/Toolkits.h"
 #include "sluice/Support/Strings.h"
 
 #include "mlir/Conversion/GPUToROCDL/GPUToROCDLPass.h"
@@ -51,6 +52,10 @@ static Result<std::string> findLinker() {
     if (llvm::ErrorOr<std::string> path = llvm::sys::findProgramByName(name))
       return *path;
   return kLinker.find();
+}
+
+std::vector<Result<std::string>> sluice::findROCmFiles() {
+  return {kOCML.find(), findLinker()};
 }
 
 /// Runs lld as a program. As a library it has global state, and resets the

@@ -1,6 +1,7 @@
 //===- NVIDIA.cpp - PTX for NVIDIA's GPUs ---------------------------------===//
 
 #include "Native/GPUTarget.h"
+#include "sluice/Conversion/Toolkits.h"
 #include "sluice/Support/Strings.h"
 
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
@@ -22,6 +23,10 @@ static constexpr ToolkitFile kLibdevice = {
     .usualRoots = kRoots,
     .program = "ptxas",
     .paths = kPaths};
+
+std::vector<Result<std::string>> sluice::findCUDAFiles() {
+  return {kLibdevice.find()};
+}
 
 namespace {
 struct Processor {

@@ -1,0 +1,122 @@
+//===- Artifact.cpp - What a compile gives, as bytes ----------------------===//
+
+#include "Cache/Artifact.h"
+
+#include <cstring>
+
+using namespace sluice;
+using cache::Artifact;
+
+template <typename T, typename... Candidates>
+concept OneOf = (std::is_same_v<std::remove_const_t<T>, Candidates> || ...);
+
+/// Calls `visit` with all fields. A binding stops compiling if one is added.
+template <typename T>
+static void visitFields(T &value, auto &visit) {
+  if constexpr (OneOf<T, Artifact>) {
+    auto &[signature, diagnostics, object] = value;
+    visit(signature, diagnostics, object);
+  } else if constexpr (OneOf<T, Signature>) {
+    auto &[name, location, arguments, results] = value;
+    visit(name, location, arguments, results);
+  } else if constexpr (OneOf<T, Parameter>) {
+    auto &[kind, type, space, shape, layout, isWritten, name, location] = value;
+    visit(kind, type, space, shape, layout, isWritten, name, location);
+  } else {
+    auto &[offset, strides] = value;
+    visit(offset, strides);
+  }
+}
+
+namespace {
+struct Writer {
+  void operator()(const auto &...values) { (write(values), ...); }
+
+  template <typename T>
+  void write(const T &value) {
+    if constexpr (std::is_scalar_v<T>) {
+      bytes.append(reinterpret_cast<const char *>(&value), sizeof(T));
+    } else if constexpr (std::ranges::range<T>) {
+      write(value.size());
+      for (const auto &element : value)
+        write(element);
+    } else {
+      visitFields(value, *this);
+    }
+  }
+  void write(const std::string &text) {
+    write(text.size());
+    bytes += text;
+  }
+  template <typename T>
+  void write(const std::optional<T> &value) {
+    write(value.has_value());
+    if (value)
+      write(*value);
+  }
+
+  std::string bytes;
+};
+
+/// Once it runs out of bytes, it reads zeros.
+struct Reader {
+  void operator()(auto &...values) { (read(values), ...); }
+
+  template <typename T>
+  void read(T &value) {
+    if constexpr (std::is_scalar_v<T>) {
+      value = T();
+      if (std::string_view raw = take(sizeof(T)); !raw.empty())
+        std::memcpy(&value, raw.data(), sizeof(T));
+    } else if constexpr (std::ranges::range<T>) {
+      value = T(readCount());
+      for (auto &element : value)
+        read(element);
+    } else {
+      visitFields(value, *this);
+    }
+  }
+  void read(std::string &text) { text = take(readCount()); }
+  template <typename T>
+  void read(std::optional<T> &value) {
+    uint8_t isPresent = 0;
+    read(isPresent);
+    if (isPresent)
+      read(value.emplace());
+  }
+
+  /// An element takes at least a byte, which bounds what is allocated.
+  size_t readCount() {
+    size_t count = 0;
+    read(count);
+    return has(count) ? count : 0;
+  }
+  std::string_view take(size_t size) {
+    std::string_view taken = bytes.substr(0, has(size) ? size : 0);
+    bytes.remove_prefix(taken.size());
+    return taken;
+  }
+  bool has(size_t size) {
+    isShort |= size > bytes.size();
+    return !isShort;
+  }
+
+  std::string_view bytes;
+  bool isShort = false;
+};
+} // namespace
+
+std::string Artifact::serialize() const {
+  Writer writer;
+  writer(*this);
+  return std::move(writer.bytes);
+}
+
+std::optional<Artifact> Artifact::deserialize(std::string_view bytes) {
+  Artifact artifact;
+  Reader reader{bytes};
+  reader(artifact);
+  if (reader.isShort || !reader.bytes.empty())
+    return std::nullopt;
+  return artifact;
+}

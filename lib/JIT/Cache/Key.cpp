@@ -1,0 +1,74 @@
+//===- Key.cpp - The name of a compiled program ---------------------------===//
+
+#include "Cache/Key.h"
+#include "Cache/Identity.h"
+
+#include "sluice-c/Kernel.h"
+#include "sluice/Conversion/Toolkits.h"
+#include "sluice/Support/FuserGate.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/BLAKE3.h"
+#include "llvm/Support/HashBuilder.h"
+
+#include <unistd.h>
+
+using namespace sluice;
+using llvm::StringRef;
+
+/// It hashes each string's length too, so that no two sequences look alike.
+using Hasher = llvm::HashBuilder<llvm::BLAKE3, llvm::endianness::native>;
+
+static Status addOptions(Hasher &hasher, const Target &target,
+                         const CompileOptions &options) {
+  // These stop compiling when a field is added. Hash it, unless it can change
+  // neither the code nor a diagnostic.
+  const auto &[sourceName, entry, givenTarget, pipeline, cache, remarks,
+               onDiagnostic, onProgress] = options;
+  const auto &[fuse, races, maxStreams, replay, scheduleGraph] = pipeline;
+
+  SLUICE_TRY_ASSIGN(FusionDecision fusion, decideFusion(target, fuse));
+  // The source's name is in the messages of run-time checks.
+  hasher.add(sourceName, entry, target.str(), fusion.enabled, races, maxStreams,
+             replay, remarks);
+  if (remarks)
+    hasher.add(fusion.explanation);
+  return {};
+}
+
+static void addToolkit(Hasher &hasher, int32_t kernelFormat) {
+  std::vector<Result<std::string>> paths;
+  if (kernelFormat == SLUICE_KERNEL_FORMAT_PTX)
+    paths = findCUDAFiles();
+  else if (kernelFormat == SLUICE_KERNEL_FORMAT_HSACO)
+    paths = findROCmFiles();
+  // A program that compiles while one is missing does not need it.
+  for (const Result<std::string> &path : paths) {
+    Result<std::string> file = path.ok() ? cache::getFileIdentity(*path) : path;
+    hasher.add(file.ok() ? StringRef(*file) : "");
+  }
+}
+
+static void addInternalVariables(Hasher &hasher) {
+  llvm::SmallVector<StringRef> settings;
+  for (char **setting = environ; setting && *setting; ++setting)
+    if (StringRef(*setting).starts_with("SLUICE_INTERNAL_"))
+      settings.push_back(*setting);
+  llvm::sort(settings);
+  hasher.addRange(settings);
+}
+
+Result<std::string> cache::computeKey(std::string_view source,
+                                      const Target &target,
+                                      int32_t kernelFormat,
+                                      const CompileOptions &options) {
+  SLUICE_TRY(getBuildIdentity().status());
+  Hasher hasher;
+  hasher.add(*getBuildIdentity(), getProcessorIdentity());
+  SLUICE_TRY(addOptions(hasher, target, options));
+  addToolkit(hasher, kernelFormat);
+  addInternalVariables(hasher);
+  hasher.add(StringRef(source));
+  return llvm::toHex(hasher.getHasher().final<kKeyLength / 2>(),
+                     /*LowerCase=*/true);
+}
