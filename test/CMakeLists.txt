@@ -24,6 +24,7 @@ if(SLUICE_BUILD_COMPILER)
     sluice-run
     sluice_mtia_sim
   )
+  add_subdirectory(CAPI)
 
   # For a vendor to run against an installation; see docs/testing-devices.md.
   set(data ${CMAKE_INSTALL_DATADIR}/sluice)

@@ -2,6 +2,7 @@
 //
 // `sluice-compile` makes a C function of a program. The functions here give it
 // a device and arrays. Link with -lsluice_runtime; see docs/sluice-compile.md.
+// Sluice.h has the rest of the API.
 //
 // A function that returns int32_t gives SLUICE_OK or another SluiceStatusCode.
 // After a failure it has not written the structures that receive its results.
@@ -22,7 +23,7 @@ extern "C" {
 #define SLUICE_API __attribute__((visibility("default")))
 
 /// Rises with each addition to what compiled code and its callers may use.
-#define SLUICE_ABI_VERSION 1
+#define SLUICE_ABI_VERSION 2
 
 /// The runtime's own SLUICE_ABI_VERSION. It runs programs of that version and
 /// of earlier ones.
@@ -71,7 +72,7 @@ typedef struct SluiceArray {
   int64_t shape[SLUICE_MAX_RANK];
   /// In elements.
   int64_t strides[SLUICE_MAX_RANK];
-  /// These two are the runtime's, and null for the caller's own memory.
+  /// These two are the runtime's. Zero them to describe the caller's memory.
   void *allocation;
   void *owner;
 } SluiceArray;
@@ -86,9 +87,9 @@ SLUICE_API int32_t sluice_array_allocate(SluiceDevice *device, int32_t type,
                                          int32_t rank, const int64_t *shape,
                                          SluiceArray *array);
 
-/// Gives up an array from sluice_array_allocate or from a program, and zeroes
-/// the structure. Pending work may still use the memory. Null, a zeroed
-/// structure and a wrapped array are all harmless.
+/// Gives up an array that was allocated, borrowed, shared or returned by a
+/// program, and zeroes the structure. Pending work may still use the memory.
+/// Null, a zeroed structure and a wrapped array are all harmless.
 SLUICE_API void sluice_array_free(SluiceArray *array);
 
 /// Copies between two arrays of one type and shape that do not overlap,

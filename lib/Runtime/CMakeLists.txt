@@ -25,9 +25,6 @@ add_library(SluiceRuntime SHARED
   SyncDebug.cpp
   ThreadState.cpp
 
-  CAPI/Runtime.cpp
-  CAPI/StoredProgram.cpp
-
   Memory/Allocator.cpp
   Memory/Block.cpp
   Memory/CachingAllocator.cpp
@@ -65,6 +62,7 @@ target_link_options(SluiceRuntime PRIVATE LINKER:--version-script=${exports}
   LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
 sluice_install(SluiceRuntime)
 
+add_subdirectory(CAPI)
 add_subdirectory(Backends/Driver)
 add_subdirectory(Backends/MTIA/Simulator)
 add_subdirectory(Backends/Vulkan)

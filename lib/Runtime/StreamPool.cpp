@@ -20,6 +20,7 @@ static int64_t makePooledId(int32_t priority, int64_t index) {
 SluiceStream *StreamPool::add(void *native, int64_t handle, int64_t id,
                               int32_t priority) {
   auto *stream = new SluiceStream(device, native, id, priority);
+  stream->nativeHandle = handle;
   all.push_back(stream);
   byHandle[handle] = stream;
   return stream;

@@ -77,6 +77,8 @@ struct SluiceStream : sluice::runtime::ListNode<SluiceStream> {
 
   SluiceDevice &device;
   void *const native;
+  /// What the driver's other users call it. Set before the stream is shared.
+  int64_t nativeHandle = 0;
   const int64_t id;
   const int32_t priority;
   /// Unique among all streams, counted from 0.

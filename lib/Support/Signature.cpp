@@ -9,14 +9,13 @@ static bool fits(int64_t declared, int64_t actual) {
   return declared == kDynamic || declared == actual;
 }
 
-/// Strides that no index multiplies are free. So is the offset, since the call
-/// moves the base to suit it.
-static bool hasLayout(const Parameter &parameter, const ArrayView &view) {
-  if (!parameter.layout || view.empty())
+// Strides that no index multiplies are free. So is the offset, since the call
+// moves the base to suit it.
+bool Parameter::allowsStrides(const ArrayView &view) const {
+  if (!layout || view.empty())
     return view.isDense();
   for (size_t i = 0; i < view.shape.size(); ++i)
-    if (view.shape[i] != 1 &&
-        !fits(parameter.layout->strides[i], view.strides[i]))
+    if (view.shape[i] != 1 && !fits(layout->strides[i], view.strides[i]))
       return false;
   return true;
 }
@@ -25,6 +24,17 @@ Status Signature::refuse(size_t position, std::string_view problem) const {
   return {StatusCode::InvalidArgument,
           concat(arguments[position].location, ": argument ", position, " of '",
                  name, "' ", problem)};
+}
+
+Status Signature::checkRanks(size_t maxRank) const {
+  for (const auto *side : {&arguments, &results})
+    for (const Parameter &parameter : *side)
+      if (parameter.shape.size() > maxRank)
+        return {StatusCode::Unsupported,
+                concat(parameter.location, ": ", parameter.typeName,
+                       " has more than the ", maxRank,
+                       " dimensions of a SluiceArray")};
+  return {};
 }
 
 Status Signature::checkCount(size_t count) const {
@@ -64,7 +74,8 @@ Status Signature::check(std::span<const ArrayView> given) const {
       return refuse(i, parameter.space == MemorySpace::Host
                            ? "must be in host memory"
                            : "must be in device memory");
-    if (view.strides.size() != view.shape.size() || !hasLayout(parameter, view))
+    if (view.strides.size() != view.shape.size() ||
+        !parameter.allowsStrides(view))
       return refuse(i, concat("has strides that ", parameter.typeName,
                               " does not allow"));
   }

@@ -20,6 +20,9 @@ struct Parameter {
     Dimensions strides;
   };
 
+  /// Whether `view`, which has this parameter's shape, has its strides too.
+  bool allowsStrides(const ArrayView &view) const;
+
   Kind kind = Kind::Scalar;
   ElementType elementType = ElementType::F32;
   /// Tensors are in device memory, and scalars in host memory.
@@ -43,6 +46,8 @@ struct Signature {
   std::vector<Parameter> arguments;
   std::vector<Parameter> results;
 
+  /// Checks that a C caller's arrays have room for every dimension.
+  Status checkRanks(size_t maxRank) const;
   Status checkCount(size_t count) const;
   /// Checks the element type and shape of the argument at `position`.
   Status checkType(size_t position, const ArrayView &argument) const;

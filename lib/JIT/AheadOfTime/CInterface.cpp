@@ -25,14 +25,7 @@ static Status checkInterface(const Module &module, StringRef name,
     return {
         StatusCode::InvalidArgument,
         sluice::concat("the name '", name, "' is taken by C or the runtime")};
-  for (const auto *side : {&signature.arguments, &signature.results})
-    for (const Parameter &parameter : *side)
-      if (parameter.shape.size() > SLUICE_MAX_RANK)
-        return {StatusCode::Unsupported,
-                sluice::concat(parameter.location, ": ", parameter.typeName,
-                               " has more than the ", SLUICE_MAX_RANK,
-                               " dimensions of a SluiceArray")};
-  return {};
+  return signature.checkRanks(SLUICE_MAX_RANK);
 }
 
 static int64_t getProcessorLevel(const TargetMachine &machine) {

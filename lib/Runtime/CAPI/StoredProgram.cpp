@@ -1,27 +1,22 @@
 //===- StoredProgram.cpp - Loading and calling a stored program -----------===//
 
-#include "sluice/Runtime/StoredProgram.h"
-#include "CAPI/Boundary.h"
-#include "Errors.h"
+#include "CAPI/Handles.h"
+#include "CAPI/Invocation.h"
+#include "CAPI/StoredCode.h"
 
-#include "sluice/Runtime/Invoke.h"
 #include "sluice/Support/Target.h"
 
-#include <atomic>
-#include <cstring>
-#include <mutex>
+#include <dlfcn.h>
 
 using namespace sluice;
 using namespace sluice::runtime;
 
-namespace {
-struct LoadedProgram {
-  /// Why it cannot be called. The rest is then empty.
-  Status refusal;
-  Signature signature;
-  Program program;
-};
-} // namespace
+static std::mutex loadedMutex;
+
+static std::vector<StoredCode *> &getLoaded() {
+  static auto *loaded = new std::vector<StoredCode *>;
+  return *loaded;
+}
 
 /// At exit, a program's kernels are left for the driver to free. The
 /// destructors of libraries run after drivers have shut down, and unloading any
@@ -70,102 +65,116 @@ static Parameter readParameter(const SluiceParameter &stored) {
   return parameter;
 }
 
-void sluice_program_load(SluiceProgram *program) {
-  auto *loaded = new LoadedProgram{checkCompatible(*program), {}, {}};
-  program->state = loaded;
-  if (!loaded->refusal.ok())
+StoredCode::StoredCode(const SluiceProgram &stored)
+    : stored(stored), refusal(checkCompatible(stored)) {
+  Dl_info symbol;
+  dladdr1(&stored, &symbol, &library, RTLD_DL_LINKMAP);
+  if (!refusal.ok())
     return;
-  Signature &signature = loaded->signature;
-  signature.name = program->name;
-  signature.location = program->location;
-  for (int64_t i = 0; i < program->argumentCount + program->resultCount; ++i)
-    (i < program->argumentCount ? signature.arguments : signature.results)
-        .push_back(readParameter(*program->parameters[i]));
+  signature.name = stored.name;
+  signature.location = stored.location;
+  for (int64_t i = 0; i < stored.argumentCount + stored.resultCount; ++i)
+    (i < stored.argumentCount ? signature.arguments : signature.results)
+        .push_back(readParameter(*stored.parameters[i]));
+}
+
+std::vector<StoredCode *> StoredCode::findIn(const void *library) {
+  std::lock_guard lock(loadedMutex);
+  std::vector<StoredCode *> found = getLoaded();
+  std::erase_if(found,
+                [&](StoredCode *code) { return code->library != library; });
+  return found;
+}
+
+bool StoredCode::runsOn(Device device) const {
+  return getDeviceType() == device.getType() ||
+         getDeviceType() == kPluginTarget;
+}
+
+Result<Results> StoredCode::invoke(Device device,
+                                   std::span<const ArrayView> arguments) {
+  static std::once_flag once;
+  std::call_once(once, [] { std::atexit([] { isExiting = true; }); });
+  return runtime::invoke(program, stored.entry, signature, device, arguments);
+}
+
+void sluice_program_load(SluiceProgram *program) {
+  auto *code = new StoredCode(*program);
+  program->state = code;
+  std::lock_guard lock(loadedMutex);
+  getLoaded().push_back(code);
 }
 
 void sluice_program_unload(SluiceProgram *program) {
-  if (!isExiting)
-    delete static_cast<LoadedProgram *>(std::exchange(program->state, nullptr));
+  if (isExiting)
+    return;
+  std::unique_ptr<StoredCode> code(
+      static_cast<StoredCode *>(std::exchange(program->state, nullptr)));
+  std::lock_guard lock(loadedMutex);
+  std::erase(getLoaded(), code.get());
 }
 
-static Result<ArrayView> importArgument(const Signature &signature,
-                                        size_t position, void *value,
-                                        Device device) {
-  const Parameter &parameter = signature.arguments[position];
-  if (parameter.kind == Parameter::Kind::Scalar)
-    return ArrayView::getDense(parameter.elementType, {}, MemorySpace::Host,
-                               value);
-  const auto *array = static_cast<const SluiceArray *>(value);
-  Result<ArrayView> view = importArray(array);
-  if (!view.ok())
-    return signature.refuse(position, view.status().message());
-  if (array->device && array->device != device.getHandle())
-    return signature.refuse(position,
-                            concat("is on ", Device(array->device).str(),
-                                   ", and not on ", device.str()));
-  return view;
+/// `value` points to a scalar or a SluiceArray.
+static SluiceArray readArgument(const Parameter &parameter, void *value) {
+  if (parameter.kind != Parameter::Kind::Scalar)
+    return *static_cast<const SluiceArray *>(value);
+  SluiceArray scalar = {};
+  scalar.type = int32_t(parameter.elementType);
+  scalar.data = value;
+  return scalar;
 }
 
-static void exportResults(const Signature &signature, Results results,
-                          SluiceDevice *device, void *const *places) {
-  SmallArray<Owner, 4> owners(signature.results.size());
-  for (size_t i = 0; i < owners.size(); ++i) {
-    const ArrayView &view = results.views[i];
-    if (signature.results[i].kind == Parameter::Kind::Scalar) {
-      if (view.elementType == ElementType::I1)
-        *view.base &= std::byte(1);
-      std::memcpy(places[i], view.base, getByteSize(view.elementType));
-      continue;
-    }
-    if (results.buffers[i].data())
-      owners[i] = std::make_shared<Buffer>(std::move(results.buffers[i]));
-    for (size_t j = 0; j < i && !owners[i]; ++j)
-      if (results.views[j].allocation == view.allocation)
-        owners[i] = owners[j];
-    std::optional<Device> holder =
-        owners[i] ? owners[i]->getDevice() : std::nullopt;
-    *static_cast<SluiceArray *>(places[i]) =
-        exportArray(view, holder ? holder->getHandle() : device, owners[i]);
+static void writeResult(const Parameter &parameter, SluiceArray &result,
+                        void *place) {
+  if (parameter.kind != Parameter::Kind::Scalar) {
+    *static_cast<SluiceArray *>(place) = result;
+    return;
   }
+  std::memcpy(place, result.data, getByteSize(parameter.elementType));
+  sluice_array_free(&result);
 }
 
-static Status call(const SluiceProgram &stored, SluiceDevice *handle,
+static Status call(StoredCode *code, SluiceDevice *handle,
                    void *const *values) {
-  auto *loaded = static_cast<LoadedProgram *>(stored.state);
-  if (!loaded)
+  if (!code)
     return failedPrecondition("the program was called before its library's "
                               "constructors ran, or after its destructors");
-  SLUICE_TRY(loaded->refusal);
-  const Signature &signature = loaded->signature;
+  SLUICE_TRY(code->getRefusal());
+  const Signature &signature = code->getSignature();
   if (!handle)
     return invalidArgument("the device of '", signature.name, "' is null");
   Device device(handle);
-  if (stored.deviceType != device.getType() &&
-      stored.deviceType != kPluginTarget)
+  if (!code->runsOn(device))
     return invalidArgument("'", signature.name, "' was compiled for ",
-                           stored.deviceType, ", and cannot run on ",
+                           code->getDeviceType(), ", and cannot run on ",
                            device.str());
 
-  SmallArray<ArrayView, 4> arguments(signature.arguments.size());
+  SmallArray<SluiceArray, 4> arguments(signature.arguments.size());
   for (size_t i = 0; i < arguments.size(); ++i) {
-    SLUICE_TRY_ASSIGN(arguments[i],
-                      importArgument(signature, i, values[i], device));
+    if (!values[i])
+      return signature.refuse(i, "is null");
+    arguments[i] = readArgument(signature.arguments[i], values[i]);
   }
+  SmallArray<SluiceArray, 2> results(signature.results.size());
   void *const *places = values + arguments.size();
-  for (size_t i = 0; i < signature.results.size(); ++i)
+  for (size_t i = 0; i < results.size(); ++i)
     if (!places[i])
       return invalidArgument("the place for result ", i, " of '",
                              signature.name, "' is null");
 
-  static std::once_flag once;
-  std::call_once(once, [] { std::atexit([] { isExiting = true; }); });
-  SLUICE_TRY_ASSIGN(Results results, invoke(loaded->program, stored.entry,
-                                            signature, device, arguments));
-  exportResults(signature, std::move(results), handle, places);
+  SLUICE_TRY_ASSIGN(Stream stream, Stream::getCurrent(device));
+  // The caller keeps the library open.
+  std::shared_ptr<Code> borrowed(std::shared_ptr<void>(), code);
+  SLUICE_TRY(invokeWithArrays(borrowed, *stream.getHandle(), /*flags=*/0,
+                              arguments, results));
+  for (size_t i = 0; i < results.size(); ++i)
+    writeResult(signature.results[i], results[i], places[i]);
   return {};
 }
 
 int32_t sluice_program_call(const SluiceProgram *program, SluiceDevice *device,
                             void *const *values) {
-  return report(call(*program, device, values));
+  return answerAndPoll([&] {
+    return call(static_cast<StoredCode *>(program->state), device, values);
+  });
 }

@@ -7,11 +7,13 @@
 #include "ADT/SpinLock.h"
 #include "VectorClock.h"
 
+#include <memory>
 #include <unordered_map>
 #include <vector>
 
 namespace sluice::runtime {
 
+class BlockSource;
 class CachingAllocator;
 
 /// Memory from a device or the host. While it is live it is in its owner's
@@ -24,6 +26,8 @@ struct Block : ListNode<Block> {
   CachingAllocator &allocator;
   void *const address;
   const size_t capacity;
+  /// Null for memory of the driver or the operating system.
+  std::shared_ptr<const BlockSource> source;
 
   /// The bytes that were asked for.
   size_t size = 0;

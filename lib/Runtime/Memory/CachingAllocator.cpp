@@ -2,10 +2,12 @@
 
 #include "Memory/CachingAllocator.h"
 #include "DeviceState.h"
+#include "Memory/ForeignWork.h"
 #include "Memory/HostMemory.h"
 #include "StreamState.h"
 
 #include <bit>
+#include <tuple>
 
 using namespace sluice;
 using namespace sluice::runtime;
@@ -46,6 +48,10 @@ private:
 };
 } // namespace
 
+static bool isOwed(const Block &block) {
+  return block.source && !block.source->allowsCaching;
+}
+
 static Status waitFor(std::span<const Point> uses) {
   for (Point use : uses)
     if (!use.stream->isKnownComplete(use.ticket))
@@ -77,6 +83,8 @@ Block *CachingAllocator::takeCached(size_t capacity, SluiceStream *stream) {
   if (!block)
     return nullptr;
   blocks.remove(*block);
+  if (isOwed(*block))
+    --owedBlocks;
   countAllocation(*block);
   ++statistics.cacheHits;
   return block;
@@ -100,18 +108,29 @@ Result<bool> CachingAllocator::holdBack(size_t capacity) {
   return true;
 }
 
-Result<Block *> CachingAllocator::createBlock(size_t capacity) {
+Result<Block *> CachingAllocator::createBlock(size_t capacity,
+                                              SluiceStream *stream) {
+  std::unique_lock lock(mutex);
+  std::shared_ptr<const BlockSource> origin = source;
+  lock.unlock();
+
   void *address = nullptr;
-  if (device)
+  if (origin) {
+    SLUICE_TRY_ASSIGN(address, origin->allocate(capacity, stream));
+  } else if (device) {
     SLUICE_TRY(device->call<&SluiceBackend::memoryAllocate>(
         "allocating memory", capacity, &address));
-  else if (!(address = allocateHostMemory(capacity)))
+  } else if (!(address = allocateHostMemory(capacity))) {
     return makeError(StatusCode::OutOfMemory, "out of host memory");
+  }
 
   auto *block = new Block(*this, address, capacity);
   block->uses.reserve(4);
+  if (origin && stream)
+    block->uses.push_back(markForeignWork(*stream));
+  block->source = std::move(origin);
   BlockTable::get().insert(*block);
-  std::lock_guard lock(mutex);
+  lock.lock();
   countAllocation(*block);
   statistics.bytesReserved += capacity;
   statistics.peakBytesReserved =
@@ -132,8 +151,9 @@ Status CachingAllocator::waitForCachedBlocks() {
 }
 
 Result<Block *> CachingAllocator::createBlockOrReclaim(size_t size,
-                                                       size_t capacity) {
-  Result<Block *> block = createBlock(capacity);
+                                                       size_t capacity,
+                                                       SluiceStream *stream) {
+  Result<Block *> block = createBlock(capacity, stream);
   auto isOutOfMemory = [&] {
     return block.status().code() == StatusCode::OutOfMemory;
   };
@@ -145,12 +165,12 @@ Result<Block *> CachingAllocator::createBlockOrReclaim(size_t size,
     ++statistics.outOfMemoryRetries;
   }
   SLUICE_TRY(emptyCache());
-  block = createBlock(capacity);
+  block = createBlock(capacity, stream);
   // A host function could be waiting for itself.
   if (isOutOfMemory() && !ThreadState::get().inHostFunction) {
     SLUICE_TRY(waitForCachedBlocks());
     SLUICE_TRY(emptyCache());
-    block = createBlock(capacity);
+    block = createBlock(capacity, stream);
   }
   if (!isOutOfMemory())
     return block;
@@ -178,7 +198,7 @@ Result<Block *> CachingAllocator::allocate(int64_t size, SluiceStream *stream,
     block = waited ? takeCached(capacity, stream) : nullptr;
   }
   if (!block) {
-    SLUICE_TRY_ASSIGN(block, createBlockOrReclaim(size, capacity));
+    SLUICE_TRY_ASSIGN(block, createBlockOrReclaim(size, capacity, stream));
   }
 
   // Uses that may be pending all come before the stream's tail.
@@ -197,29 +217,54 @@ void CachingAllocator::deallocate(Block &block, SluiceStream *stream) {
   if (Process::isForkedChild())
     return;
   BlockTable::get().deactivate(block, stream ? stream->getTail() : Point());
-  std::lock_guard lock(mutex);
+  std::unique_lock lock(mutex);
   cached[getClassIndex(block.capacity)].pushFront(block);
   ++statistics.deallocations;
   statistics.bytesInUse -= block.capacity;
+  if (isOwed(block)) [[unlikely]] {
+    ++owedBlocks;
+    lock.unlock();
+    returnIdleBlocks();
+  }
+}
+
+void CachingAllocator::setSource(std::shared_ptr<const BlockSource> next) {
+  std::lock_guard lock(mutex);
+  source = std::move(next);
 }
 
 Status CachingAllocator::emptyCache() {
+  return freeIdleBlocks([](const Block &) { return true; });
+}
+
+void CachingAllocator::returnIdleBlocks() {
+  // Giving a block back to a source cannot fail.
+  if (owedBlocks != 0)
+    std::ignore = freeIdleBlocks(isOwed);
+}
+
+Status CachingAllocator::freeIdleBlocks(bool (*chosen)(const Block &)) {
   IntrusiveList<Block> idle;
   {
     std::lock_guard lock(mutex);
     CompletionCheck isDone;
     for (IntrusiveList<Block> &blocks : cached)
       blocks.moveIf(idle, [&](Block &block) {
-        return std::ranges::all_of(block.uses, std::ref(isDone));
+        return chosen(block) &&
+               std::ranges::all_of(block.uses, std::ref(isDone));
       });
-    idle.forEach(
-        [&](Block &block) { statistics.bytesReserved -= block.capacity; });
+    idle.forEach([&](Block &block) {
+      statistics.bytesReserved -= block.capacity;
+      owedBlocks -= isOwed(block);
+    });
   }
 
   Status failures;
   while (std::unique_ptr<Block> block{idle.popFront()}) {
     BlockTable::get().erase(*block);
-    if (device)
+    if (block->source)
+      block->source->deallocate(block->address, block->capacity);
+    else if (device)
       joinFailure(failures,
                   device->call<&SluiceBackend::memoryFree>(
                       "freeing memory", block->address, block->capacity));

@@ -4,6 +4,7 @@
 #define SLUICE_LIB_RUNTIME_MEMORY_CACHINGALLOCATOR_H
 
 #include "Memory/Block.h"
+#include "Memory/BlockSource.h"
 #include "sluice/Runtime/Allocator.h"
 
 #include <mutex>
@@ -25,7 +26,12 @@ public:
   /// All that `stream` holds counts as a use of the block. It may be null.
   void deallocate(Block &block, SluiceStream *stream);
 
+  /// New blocks come from `next` or, if that is null, from the device again.
+  void setSource(std::shared_ptr<const BlockSource> next);
+
   Status emptyCache();
+  /// Gives back the idle blocks whose source does not allow caching.
+  void returnIdleBlocks();
   AllocatorStatistics getStatistics();
   void resetPeaks();
 
@@ -38,8 +44,11 @@ private:
   Block *takeCached(size_t capacity, SluiceStream *stream);
   /// Waits for a block of this class if too many are pending, and says so.
   Result<bool> holdBack(size_t capacity);
-  Result<Block *> createBlock(size_t capacity);
-  Result<Block *> createBlockOrReclaim(size_t size, size_t capacity);
+  Result<Block *> createBlock(size_t capacity, SluiceStream *stream);
+  Result<Block *> createBlockOrReclaim(size_t size, size_t capacity,
+                                       SluiceStream *stream);
+  /// Frees the cached blocks that are `chosen` and that no pending work uses.
+  Status freeIdleBlocks(bool (*chosen)(const Block &));
   Status waitForCachedBlocks();
   void countAllocation(const Block &block);
 
@@ -47,6 +56,9 @@ private:
   /// By class, the last freed first, as it is the likeliest to be in a cache.
   std::array<IntrusiveList<Block>, kClassCount> cached;
   AllocatorStatistics statistics;
+  std::shared_ptr<const BlockSource> source;
+  /// How many of `cached` are to be given back. Read without the lock too.
+  std::atomic<size_t> owedBlocks = 0;
 };
 
 } // namespace sluice::runtime

@@ -56,7 +56,7 @@ static bool isTruncated(const fs::path &path, uintmax_t size) {
   return false;
 }
 
-static Result<void *> openLibrary(const fs::path &path) {
+Result<void *> runtime::openLibrary(const std::string &path, int binding) {
   auto refuse = [](std::string_view cause) {
     return makeError(StatusCode::Unavailable, cause);
   };
@@ -65,7 +65,7 @@ static Result<void *> openLibrary(const fs::path &path) {
     return refuse(error ? error.message() : "it is not a regular file");
   if (isTruncated(path, fs::file_size(path, error)))
     return refuse("the file is truncated");
-  void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void *library = dlopen(path.c_str(), binding | RTLD_LOCAL);
   if (!library)
     return refuse(dlerror());
   return library;
@@ -75,7 +75,7 @@ Result<SluiceBackend> runtime::loadBackendTable(const std::string &path) {
   if (path.empty())
     return invalidArgument("the path is empty");
   SLUICE_TRY_ASSIGN(fs::path file, locate(path));
-  SLUICE_TRY_ASSIGN(void *library, openLibrary(file));
+  SLUICE_TRY_ASSIGN(void *library, openLibrary(file, RTLD_NOW));
   auto *getTable = reinterpret_cast<decltype(&sluice_get_backend)>(
       dlsym(library, "sluice_get_backend"));
   if (!getTable)

@@ -2,8 +2,8 @@
 // RUN: rm -rf %t && mkdir %t && cd %t
 // RUN: sluice-compile %s --target=cpu:x86-64 --emit=shared -o libanswer.so
 // RUN: %{python} %S/Inputs/load.py libanswer.so | FileCheck %s
-// CHECK-COUNT-2: 0 42
-// CHECK-COUNT-2: 2 0 the program was compiled for ABI version 2, but this libsluice_runtime has version 1: use a newer runtime
+// CHECK-COUNT-4: 0 42
+// CHECK-COUNT-2: 2 0 the program was compiled for ABI version 3, but this libsluice_runtime has version 2: use a newer runtime
 // CHECK-COUNT-2: 2 0 the program was compiled for ABI version 0, {{.*}}: compile the program again
 // CHECK-COUNT-2: 4 0 'main' was compiled for x86-64-v5, which this processor lacks
 

@@ -1,26 +1,11 @@
 //===- caller.c - Calls three stored programs from C ----------------------===//
 
+#include "../../../CAPI/Check.h"
 #include "add.h"
 #include "scalars.h"
 #include "scale.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#define REQUIRE(condition) require((condition), __LINE__)
-#define SUCCEEDS(call) REQUIRE((call) == SLUICE_OK)
-#define FAILS(call, code, text)                                                \
-  REQUIRE((call) == (code) && strstr(sluice_last_error(), (text)))
-#define REFUSES(call, text) FAILS(call, SLUICE_INVALID_ARGUMENT, text)
-
-static void require(bool holds, int line) {
-  if (holds)
-    return;
-  printf("line %d failed; the last error is: %s\n", line, sluice_last_error());
-  exit(1);
-}
 
 /// A driver double runs no kernel, so what one writes cannot be compared.
 static bool runsKernels = true;

@@ -1,0 +1,33 @@
+//===- Sluice.h - The whole C API -----------------------------------------===//
+//
+// docs/embedding.md is the guide. These rules hold for every declaration that
+// does not say otherwise:
+//
+// - A function that returns int32_t gives SLUICE_OK or another
+//   SluiceStatusCode, and sluice_last_error has the message. After a failure it
+//   has not written its results. A null pointer is a failure.
+// - Any other function cannot fail, and answers 0, false or null for a null
+//   handle.
+// - A function is safe from any thread, at the same time as any other, except
+//   that nothing may use a handle while or after it is freed.
+// - What a parameter points to is borrowed until the function returns. Strings
+//   end in a zero byte.
+// - A structure that starts with `size` may grow. Zero it, and set `size` to
+//   its sizeof. A field that is zero has its default.
+// - No C++ exception leaves a function, and none may leave a callback.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SLUICE_C_SLUICE_H
+#define SLUICE_C_SLUICE_H
+
+#include "sluice-c/Compiler.h"
+#include "sluice-c/Device.h"
+#include "sluice-c/Event.h"
+#include "sluice-c/Executable.h"
+#include "sluice-c/Memory.h"
+#include "sluice-c/Runtime.h"
+#include "sluice-c/Settings.h"
+#include "sluice-c/Stream.h"
+
+#endif // SLUICE_C_SLUICE_H

@@ -1,0 +1,90 @@
+//===- Adaptation.cpp - Arguments that do not fit their parameters --------===//
+
+#include "CAPI/Adaptation.h"
+#include "CAPI/Arrays.h"
+#include "CAPI/Handles.h"
+
+using namespace sluice;
+using namespace sluice::runtime;
+
+/// What invoke() asks of an argument for a GPU.
+static constexpr int64_t kGPUAlignment = 16;
+
+/// Whether the memory of `device` is the host's.
+static bool isCPU(const SluiceDevice *device) {
+  return device && &device->backend == getBackend(0);
+}
+
+/// Whether the strides and the alignment of `view` suit `parameter`.
+bool Adaptation::fits(const Parameter &parameter, const ArrayView &view) const {
+  auto alignment = int64_t(getByteSize(view.elementType));
+  if (parameter.space == MemorySpace::Device &&
+      stream.device.info.kernelFormat != SLUICE_KERNEL_FORMAT_HOST &&
+      (!parameter.layout || parameter.layout->offset != kDynamic))
+    alignment = kGPUAlignment;
+  return parameter.allowsStrides(view) &&
+         (uintptr_t(view.base) & (alignment - 1)) == 0;
+}
+
+Status Adaptation::fill(const SluiceArray &original, const ArrayView &view,
+                        const SluiceArray &copy) {
+  if (!original.device && !copy.device)
+    return copyAndWait(&original, &copy);
+  if (original.device == copy.device && view.isDense())
+    return enqueueCopy(&original, &copy, stream);
+  if (original.device) {
+    SLUICE_TRY(beginWait("a stream, to copy an argument,", nullptr));
+    return copyAndWait(&original, &copy);
+  }
+  // Through memory of our own, so that the upload need not be waited for.
+  SLUICE_TRY_ASSIGN(SluiceArray between, allocateArray(view, nullptr, nullptr));
+  auto owner = Ref<Owner>::adopt(getOwner(between));
+  SLUICE_TRY(copyAndWait(&original, &between));
+  return enqueueCopy(&between, &copy, stream);
+}
+
+Result<ArrayView>
+Adaptation::adapt(size_t position, const SluiceArray &argument, Owner *&owner) {
+  const Parameter &parameter = signature.arguments[position];
+  Result<ArrayView> view = importArray(&argument, Alignment::Any);
+  if (!view.ok())
+    return signature.refuse(position, view.status().message());
+  SluiceDevice *holder = argument.device;
+  SluiceDevice *wanted =
+      parameter.space == MemorySpace::Device ? &stream.device : nullptr;
+
+  if (isCPU(holder) && holder != wanted) {
+    SLUICE_TRY_ASSIGN(Stream producer, Stream::getCurrent(Device(holder)));
+    SLUICE_TRY(producer.getHandle()->synchronize());
+    holder = nullptr;
+  }
+  SLUICE_TRY(signature.checkType(position, *view));
+  bool isLent = !holder && isCPU(wanted);
+  if ((holder == wanted || isLent) && fits(parameter, *view)) {
+    usesHostMemory |= isLent;
+    view->space = parameter.space;
+    return view;
+  }
+
+  SluiceArray original = argument;
+  original.device = holder;
+  SLUICE_TRY_ASSIGN(SluiceArray copy,
+                    allocateArray(*view, wanted, wanted ? &stream : nullptr));
+  owner = getOwner(copy);
+  copies.push_back(
+      {original, copy, Ref<Owner>::adopt(owner), parameter.isWritten});
+  SLUICE_TRY(fill(original, *view, copy));
+  return importArray(&copy, Alignment::Element);
+}
+
+Status Adaptation::finish() {
+  Status failures = usesHostMemory ? stream.synchronize() : Status();
+  for (const Copy &staged : copies) {
+    if (!failures.ok() || !staged.isWritten)
+      continue;
+    if (staged.copy.device || staged.original.device)
+      SLUICE_TRY(beginWait("a stream, to copy an argument back,", nullptr));
+    failures = copyAndWait(&staged.copy, &staged.original);
+  }
+  return failures;
+}

@@ -1,0 +1,100 @@
+//===- Copies.cpp - Copies between arrays ---------------------------------===//
+
+#include "CAPI/Arrays.h"
+#include "CAPI/Handles.h"
+
+#include "sluice/Runtime/Invoke.h"
+
+using namespace sluice;
+using namespace sluice::runtime;
+
+namespace {
+/// Two views that may be copied one to the other.
+struct Sides {
+  ArrayView from, to;
+};
+} // namespace
+
+static Result<ArrayView> importSide(std::string_view name,
+                                    const SluiceArray *array) {
+  Result<ArrayView> view = importArray(array, Alignment::Any);
+  if (view.ok())
+    return view;
+  return invalidArgument("the ", name, ' ', view.status().message());
+}
+
+static Result<Sides> importSides(const SluiceArray *source,
+                                 const SluiceArray *target) {
+  SLUICE_TRY_ASSIGN(ArrayView from, importSide("source", source));
+  SLUICE_TRY_ASSIGN(ArrayView to, importSide("target", target));
+  if (getStorageType(from.elementType) != getStorageType(to.elementType) ||
+      from.shape != to.shape)
+    return invalidArgument("cannot copy ", from.getTypeName(), " to ",
+                           to.getTypeName());
+  if (source->device == target->device && from.overlaps(to))
+    return invalidArgument("the source and the target overlap");
+  return Sides{std::move(from), std::move(to)};
+}
+
+Status runtime::enqueueCopy(const SluiceArray *source,
+                            const SluiceArray *target, SluiceStream &stream) {
+  SLUICE_TRY_ASSIGN(Sides sides, importSides(source, target));
+  const auto &[from, to] = sides;
+  if (!from.isDense() || !to.isDense())
+    return makeError(StatusCode::Unsupported, "the ",
+                     from.isDense() ? "target" : "source",
+                     " of an enqueued copy is not row-major");
+  for (const SluiceArray *side : {source, target})
+    if (side->device && side->device != &stream.device)
+      return invalidArgument("cannot copy memory of ", side->device->name,
+                             " on a stream of ", stream.device.name);
+
+  SLUICE_TRY(Stream(&stream).copy(
+      {from.allocation, from.base}, {to.allocation, to.base},
+      from.getSpan().end,
+      (source->device ? SLUICE_COPY_FROM_DEVICE : int64_t{0}) |
+          (target->device ? SLUICE_COPY_TO_DEVICE : int64_t{0})));
+  noteUse(*source, stream);
+  noteUse(*target, stream);
+  return {};
+}
+
+Status runtime::copyAndWait(const SluiceArray *source,
+                            const SluiceArray *target) {
+  SLUICE_TRY_ASSIGN(Sides sides, importSides(source, target));
+  const auto &[from, to] = sides;
+  if (source->device && source->device == target->device && from.isDense() &&
+      to.isDense()) {
+    SLUICE_TRY_ASSIGN(Stream stream,
+                      Stream::getCurrent(Device(source->device)));
+    SLUICE_TRY(enqueueCopy(source, target, *stream.getHandle()));
+    return stream.getHandle()->synchronize();
+  }
+  if (source->device && target->device) {
+    SLUICE_TRY_ASSIGN(HostArray between,
+                      HostArray::create(from.elementType, from.shape));
+    SLUICE_TRY(copyArray(from, between.getView(), Device(source->device)));
+    return copyArray(between.getView(), to, Device(target->device));
+  }
+  SLUICE_TRY(copyArray(
+      from, to, Device(source->device ? source->device : target->device)));
+  // LLVM leaves the other bits of a stored i1 unspecified.
+  if (to.elementType == ElementType::I1 && !target->device && to.isDense())
+    for (std::byte &byte : std::span(to.base, to.getSpan().end))
+      byte &= std::byte(1);
+  return {};
+}
+
+int32_t sluice_array_copy(const SluiceArray *source,
+                          const SluiceArray *target) {
+  return answerAndPoll([&] { return copyAndWait(source, target); });
+}
+
+int32_t sluice_array_copy_async(const SluiceArray *source,
+                                const SluiceArray *target,
+                                SluiceStream *stream) {
+  return answerAndPoll([&]() -> Status {
+    SLUICE_TRY(checkStream(stream));
+    return enqueueCopy(source, target, *stream);
+  });
+}

@@ -1,0 +1,108 @@
+//===- Invocation.cpp - One call with C's arrays --------------------------===//
+
+#include "CAPI/Invocation.h"
+#include "CAPI/Adaptation.h"
+#include "CAPI/Arrays.h"
+#include "CAPI/Handles.h"
+
+using namespace sluice;
+using namespace sluice::runtime;
+
+static Result<ArrayView> importArgument(const Signature &signature,
+                                        size_t position,
+                                        const SluiceArray &array,
+                                        const SluiceDevice &device) {
+  Result<ArrayView> view = importArray(&array, Alignment::Element);
+  if (!view.ok())
+    return signature.refuse(position, view.status().message());
+  if (array.device && array.device != &device)
+    return signature.refuse(position, concat("is on ", array.device->name,
+                                             ", and not on ", device.name));
+  return view;
+}
+
+namespace {
+/// Finds what keeps the memory of each result, and gives it to the caller.
+struct ResultExporter {
+  void exportResult(size_t position);
+
+  const std::shared_ptr<Code> &code;
+  SluiceDevice &device;
+  std::span<const ArrayView> arguments;
+  std::span<Owner *const> argumentOwners;
+  Results &results;
+  std::span<SluiceArray> places;
+
+private:
+  Ref<Owner> findOwner(size_t position);
+};
+} // namespace
+
+Ref<Owner> ResultExporter::findOwner(size_t position) {
+  ArrayView &view = results.views[position];
+  if (!results.buffers[position].data()) {
+    for (size_t i = 0; i < arguments.size(); ++i)
+      if (arguments[i].allocation == view.allocation)
+        return Ref(argumentOwners[i]);
+    for (size_t i = 0; i < position; ++i)
+      if (results.views[i].allocation == view.allocation)
+        return Ref(getOwner(places[i]));
+  }
+  Ref owner(new Owner);
+  owner->buffer = std::move(results.buffers[position]);
+  if (!owner->buffer.data())
+    owner->code = code;
+  return owner;
+}
+
+void ResultExporter::exportResult(size_t position) {
+  ArrayView &view = results.views[position];
+  if (code->getSignature().results[position].kind == Parameter::Kind::Scalar) {
+    Ref owner(new Owner);
+    owner->scalar = results.scalars[position];
+    if (view.elementType == ElementType::I1)
+      owner->scalar &= 1;
+    view.base = reinterpret_cast<std::byte *>(&owner->scalar);
+    places[position] = exportArray(view, nullptr, std::move(owner));
+    places[position].allocation = nullptr;
+    return;
+  }
+  Ref<Owner> owner = findOwner(position);
+  // A program that uses several devices may leave a result on any of them.
+  std::optional<Device> holder =
+      owner ? owner->buffer.getDevice() : std::nullopt;
+  places[position] = exportArray(view, holder ? holder->getHandle() : &device,
+                                 std::move(owner));
+}
+
+Status runtime::invokeWithArrays(const std::shared_ptr<Code> &code,
+                                 SluiceStream &stream, uint32_t flags,
+                                 std::span<const SluiceArray> arguments,
+                                 std::span<SluiceArray> results) {
+  const Signature &signature = code->getSignature();
+  SluiceDevice &device = stream.device;
+  SmallArray<ArrayView, 4> views(arguments.size());
+  SmallArray<Owner *, 4> owners(arguments.size());
+  Adaptation adaptation(signature, stream);
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    owners[i] = getOwner(arguments[i]);
+    SLUICE_TRY_ASSIGN(views[i],
+                      flags & SLUICE_INVOKE_ADAPT
+                          ? adaptation.adapt(i, arguments[i], owners[i])
+                          : importArgument(signature, i, arguments[i], device));
+    // A result that is a view of the argument is known by this.
+    if (!views[i].allocation)
+      views[i].allocation = views[i].base;
+  }
+
+  SLUICE_TRY_ASSIGN(Results given, code->invoke(Device(&device), views));
+  for (const SluiceArray &argument : arguments)
+    if (argument.device == &device)
+      noteUse(argument, stream);
+  SLUICE_TRY(adaptation.finish());
+
+  ResultExporter exporter{code, device, views, owners, given, results};
+  for (size_t i = 0; i < results.size(); ++i)
+    exporter.exportResult(i);
+  return {};
+}

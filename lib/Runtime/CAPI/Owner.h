@@ -1,0 +1,48 @@
+//===- Owner.h - What keeps an array's memory -----------------------------===//
+
+#ifndef SLUICE_LIB_RUNTIME_CAPI_OWNER_H
+#define SLUICE_LIB_RUNTIME_CAPI_OWNER_H
+
+#include "ADT/Ref.h"
+#include "sluice-c/Memory.h"
+#include "sluice/Runtime/Allocator.h"
+
+namespace sluice::runtime {
+
+class Code;
+
+/// What SluiceArray::owner points to. It holds one of these things.
+struct Owner : RefCounted {
+  static Ref<Owner> create(SluiceRelease release, void *context);
+  void dispose();
+
+  Buffer buffer;
+  /// For the caller's memory.
+  SluiceRelease release = nullptr;
+  void *context = nullptr;
+  /// For a view of a constant.
+  std::shared_ptr<Code> code;
+  uint64_t scalar = 0;
+};
+
+inline Owner *getOwner(const SluiceArray &array) {
+  return static_cast<Owner *>(array.owner);
+}
+
+/// Holds a reference to `owner` until the work that `stream` has numbered is
+/// done, and dropFinishedOwners has seen that.
+void keepUntilDone(Owner &owner, SluiceStream &stream);
+
+/// Says that Sluice has enqueued work on `array`. The allocator follows the
+/// uses of its own blocks; any other memory has to be kept.
+inline void noteUse(const SluiceArray &array, SluiceStream &stream) {
+  if (Owner *owner = getOwner(array); owner && !owner->buffer.data())
+    keepUntilDone(*owner, stream);
+}
+
+/// It may run the callers' callbacks, so no lock may be held.
+void dropFinishedOwners();
+
+} // namespace sluice::runtime
+
+#endif // SLUICE_LIB_RUNTIME_CAPI_OWNER_H

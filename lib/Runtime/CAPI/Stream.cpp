@@ -1,0 +1,175 @@
+//===- Stream.cpp - The functions of sluice-c/Stream.h --------------------===//
+
+#include "CAPI/Handles.h"
+
+#include "sluice/Runtime/Program.h"
+
+#include <map>
+
+using namespace sluice;
+using namespace sluice::runtime;
+
+static_assert(SLUICE_PRIORITY_HIGH == kHighPriority);
+
+namespace {
+struct HostCall {
+  int32_t (*function)(void *context);
+  void *context;
+};
+} // namespace
+
+static std::mutex createdMutex;
+
+/// The streams that callers own.
+static std::map<SluiceStream *, DedicatedStream> &getCreated() {
+  static auto *created = new std::map<SluiceStream *, DedicatedStream>;
+  return *created;
+}
+
+/// Gives the caller the stream that `find` has for the device.
+template <typename Find>
+static int32_t getStream(SluiceDevice *device, SluiceStream **stream,
+                         Find find) {
+  return answer([&]() -> Status {
+    SLUICE_REQUIRE(device);
+    SLUICE_REQUIRE(stream);
+    SLUICE_TRY_ASSIGN(Stream found, find(Device(device)));
+    *stream = found.getHandle();
+    return {};
+  });
+}
+
+int32_t sluice_stream_get_default(SluiceDevice *device, SluiceStream **stream) {
+  return getStream(device, stream, Stream::getDefault);
+}
+
+int32_t sluice_stream_get_current(SluiceDevice *device, SluiceStream **stream) {
+  return getStream(device, stream, Stream::getCurrent);
+}
+
+int32_t sluice_stream_get_pooled(SluiceDevice *device, int32_t priority,
+                                 SluiceStream **stream) {
+  return getStream(device, stream, [&](Device owner) {
+    return Stream::getFromPool(owner, priority);
+  });
+}
+
+int32_t sluice_stream_get_external(SluiceDevice *device, uint64_t nativeHandle,
+                                   SluiceStream **stream) {
+  return getStream(device, stream, [&](Device owner) {
+    return Stream::getExternal(owner, static_cast<int64_t>(nativeHandle));
+  });
+}
+
+int32_t sluice_stream_create(SluiceDevice *device, int32_t priority,
+                             SluiceStream **stream) {
+  return getStream(device, stream, [&](Device owner) -> Result<Stream> {
+    SLUICE_TRY_ASSIGN(DedicatedStream dedicated,
+                      DedicatedStream::create(owner, priority));
+    Stream created = dedicated.get();
+    std::lock_guard lock(createdMutex);
+    getCreated().emplace(created.getHandle(), std::move(dedicated));
+    return created;
+  });
+}
+
+void sluice_stream_free(SluiceStream *stream) {
+  if (Process::isForkedChild())
+    return;
+  std::lock_guard lock(createdMutex);
+  getCreated().erase(stream);
+}
+
+SluiceDevice *sluice_stream_device(const SluiceStream *stream) {
+  return stream ? &stream->device : nullptr;
+}
+
+uint64_t sluice_stream_native_handle(const SluiceStream *stream) {
+  return stream ? stream->nativeHandle : 0;
+}
+
+int64_t sluice_stream_priority(const SluiceStream *stream) {
+  return stream ? stream->priority : 0;
+}
+
+int32_t sluice_stream_pack(SluiceStream *stream, SluicePackedStream *packed) {
+  return answer([&]() -> Status {
+    SLUICE_REQUIRE(stream);
+    SLUICE_REQUIRE(packed);
+    auto [id, deviceIndex, deviceType] = Stream(stream).pack();
+    *packed = {id, deviceIndex, deviceType};
+    return {};
+  });
+}
+
+int32_t sluice_stream_unpack(const SluicePackedStream *packed,
+                             SluiceStream **stream) {
+  return answer([&]() -> Status {
+    SLUICE_REQUIRE(packed);
+    SLUICE_REQUIRE(stream);
+    SLUICE_TRY_ASSIGN(
+        Stream found,
+        Stream::unpack({packed->id, packed->deviceIndex, packed->deviceType}));
+    *stream = found.getHandle();
+    return {};
+  });
+}
+
+int32_t sluice_stream_set_current(SluiceStream *stream) {
+  return answer([&]() -> Status {
+    SLUICE_TRY(checkStream(stream));
+    Stream(stream).makeCurrent();
+    return {};
+  });
+}
+
+int32_t sluice_stream_enter_scope(SluiceStream *stream) {
+  return answer([&]() -> Status {
+    SLUICE_TRY(checkStream(stream));
+    ThreadState::get().enterScope(stream->device, stream);
+    return {};
+  });
+}
+
+int32_t sluice_stream_query(SluiceStream *stream, bool *done) {
+  return answerAndPoll([&]() -> Status {
+    SLUICE_TRY(checkStream(stream));
+    SLUICE_REQUIRE(done);
+    return store(Stream(stream).query(), done);
+  });
+}
+
+int32_t sluice_stream_synchronize(SluiceStream *stream, const char *location) {
+  return answerAndPoll([&]() -> Status {
+    SLUICE_TRY(checkStream(stream));
+    SLUICE_TRY(beginWait("a stream", location));
+    return stream->synchronize();
+  });
+}
+
+int32_t sluice_stream_wait_stream(SluiceStream *stream, SluiceStream *other) {
+  return answer([&]() -> Status {
+    SLUICE_TRY(checkStream(stream));
+    SLUICE_REQUIRE(other);
+    SLUICE_TRY(checkStream(other));
+    return Stream(stream).wait(Stream(other));
+  });
+}
+
+int32_t sluice_stream_call_host(SluiceStream *stream,
+                                int32_t (*function)(void *context),
+                                void *context) {
+  return answer([&]() -> Status {
+    SLUICE_TRY(checkStream(stream));
+    SLUICE_REQUIRE(function);
+    // The caller's code is not ours to unload.
+    static auto *program = new Program;
+    auto run = [](SluiceCall *, const void *payload) {
+      const auto *call = static_cast<const HostCall *>(payload);
+      return call->function(call->context);
+    };
+    HostCall call{function, context};
+    return Stream(stream).hostCall(*program, run,
+                                   std::as_bytes(std::span(&call, 1)));
+  });
+}

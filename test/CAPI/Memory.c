@@ -1,0 +1,189 @@
+//===- Memory.c - Borrowed memory and the caller's allocator --------------===//
+
+#include "Tests.h"
+
+static void testCopies(void) {
+  float values[] = {1, 2, 3, 4}, read[4] = {0};
+  const int64_t shape[] = {4};
+  int released = 0;
+  SluiceStream *stream = getPooledStream();
+  SluiceArray source, share, first, second, target = wrapFloats(read, 4);
+  SUCCEEDS(sluice_array_borrow(NULL, values, SLUICE_F32, 1, shape, NULL,
+                               countRelease, &released, &source));
+  SUCCEEDS(sluice_array_share(&source, &share));
+  sluice_array_free(&source);
+  SUCCEEDS(sluice_array_allocate(device, SLUICE_F32, 1, shape, &first));
+  SUCCEEDS(sluice_array_allocate(device, SLUICE_F32, 1, shape, &second));
+  SUCCEEDS(sluice_array_copy_async(&share, &first, stream));
+  sluice_array_free(&share);
+  SUCCEEDS(sluice_array_copy_async(&first, &second, stream));
+  SUCCEEDS(sluice_array_copy_async(&second, &target, stream));
+  SUCCEEDS(sluice_stream_synchronize(stream, NULL));
+  REQUIRE(released == 1 && read[0] == 1 && read[3] == 4);
+
+  REFUSES(sluice_array_copy_async(&first, &first, stream), "overlap");
+  target.strides[0] = 0;
+  FAILS(sluice_array_copy_async(&first, &target, stream), SLUICE_UNSUPPORTED,
+        "the target of an enqueued copy is not row-major");
+  SluiceArray elsewhere = first;
+  elsewhere.device = getDevice("mtia:1");
+  REFUSES(sluice_array_copy_async(&elsewhere, &second, stream),
+          "cannot copy memory of mtia:1");
+  REFUSES(sluice_array_borrow(NULL, NULL, SLUICE_F32, 1, shape, NULL,
+                              countRelease, &released, &source),
+          "the array has no data");
+  REFUSES(sluice_array_borrow(NULL, values, SLUICE_F32, 1, shape,
+                              (int64_t[]){INT64_MIN}, countRelease, &released,
+                              &source),
+          "strides that overflow");
+  REQUIRE(released == 1);
+  sluice_array_free(&first);
+  sluice_array_free(&second);
+}
+
+/// A release may use the API, and must not disturb the caller's last error.
+static void failInRelease(void *count) {
+  REFUSES(sluice_device_init(NULL), "is null");
+  sluice_poll();
+  countRelease(count);
+}
+
+static int32_t fail(void *unused) { return 9; }
+
+static void testReleases(void) {
+  float values[] = {1, 2};
+  SluiceArray memory = upload(values, 2), copy = upload(values, 2), borrowed;
+  SluiceStream *stream = getPooledStream();
+  int copied = 0, after = 0;
+  Gate gate;
+  closeGate(&gate, stream);
+  SUCCEEDS(sluice_array_borrow(device, memory.data, SLUICE_F32, 1, memory.shape,
+                               NULL, countRelease, &copied, &borrowed));
+  SUCCEEDS(sluice_array_copy_async(&borrowed, &copy, stream));
+  sluice_array_free(&borrowed);
+  SUCCEEDS(sluice_array_keep_alive(&memory, stream));
+  uint64_t deallocations = getStatistics(device).deallocations;
+  sluice_array_free(&memory);
+  SUCCEEDS(sluice_stream_call_host(stream, fail, NULL));
+  SUCCEEDS(sluice_release_after(stream, failInRelease, &after));
+  sluice_poll();
+  REQUIRE(copied == 0 && after == 0);
+  REQUIRE(getStatistics(device).deallocations == deallocations);
+
+  openGate(&gate);
+  FAILS(sluice_stream_synchronize(stream, NULL), SLUICE_EXECUTION_FAILED,
+        "code 9");
+  REQUIRE(copied == 1 && after == 1);
+  REQUIRE(getStatistics(device).deallocations == deallocations + 1);
+
+  // Polling alone must get there.
+  SUCCEEDS(sluice_stream_call_host(stream, fail, NULL));
+  SUCCEEDS(sluice_release_after(stream, countRelease, &after));
+  while (after == 1)
+    sluice_poll();
+  REQUIRE(sluice_stream_synchronize(stream, NULL) == SLUICE_EXECUTION_FAILED);
+  sluice_array_free(&copy);
+}
+
+static void testStatistics(void) {
+  SUCCEEDS(sluice_memory_empty_cache(device));
+  sluice_memory_reset_peaks(device);
+  SluiceArray array;
+  for (int i = 0; i < 2; ++i) {
+    SUCCEEDS(
+        sluice_array_allocate(device, SLUICE_I8, 1, (int64_t[]){4096}, &array));
+    REQUIRE(getStatistics(device).bytesInUse == 4096);
+    sluice_array_free(&array);
+  }
+  SluiceMemoryStatistics now = getStatistics(device);
+  REQUIRE(now.bytesInUse == 0 && now.peakBytesInUse == 4096);
+  REQUIRE(now.bytesReserved == 4096 && now.cacheHits > 0);
+  SUCCEEDS(sluice_memory_empty_cache(device));
+  REQUIRE(getStatistics(device).bytesReserved == 0);
+}
+
+static void *allocateFromArena(void *context, size_t bytes, size_t alignment,
+                               SluiceStream *stream) {
+  Arena *arena = context;
+  if (arena->used + bytes > (size_t)arena->memory.shape[0])
+    return NULL;
+  REQUIRE(bytes % alignment == 0);
+  arena->used += bytes;
+  arena->lent += bytes;
+  arena->lastStream = stream;
+  return (char *)arena->memory.data + arena->used - bytes;
+}
+
+static void returnToArena(void *context, void *address, size_t bytes) {
+  Arena *arena = context;
+  REQUIRE(isInArena(arena, address) && arena->lent >= bytes);
+  arena->lent -= bytes;
+}
+
+bool isInArena(const Arena *arena, const void *address) {
+  return (uintptr_t)address - (uintptr_t)arena->memory.data < arena->used;
+}
+
+void installArena(Arena *arena, SluiceDevice *owner, bool cache) {
+  *arena = (Arena){.used = 256};
+  SUCCEEDS(sluice_array_allocate(owner, SLUICE_I8, 1, (int64_t[]){1 << 16},
+                                 &arena->memory));
+  SluiceAllocator allocator = {.size = sizeof(allocator),
+                               .context = arena,
+                               .allocate = allocateFromArena,
+                               .deallocate = returnToArena,
+                               .cache = cache};
+  SUCCEEDS(sluice_memory_set_allocator(owner, &allocator));
+}
+
+void removeArena(Arena *arena) {
+  SUCCEEDS(sluice_memory_set_allocator(arena->memory.device, NULL));
+  REQUIRE(arena->lent == 0);
+  sluice_array_free(&arena->memory);
+}
+
+static void testAllocator(SluiceDevice *owner, bool cache) {
+  Arena arena;
+  installArena(&arena, owner, cache);
+  const int64_t shape[] = {64};
+  SluiceArray array, copy;
+  SUCCEEDS(sluice_array_allocate(owner, SLUICE_F32, 1, shape, &array));
+  REQUIRE(isInArena(&arena, array.data) && arena.lent == 256);
+
+  // A block stays with Sluice while work uses it.
+  SluiceStream *stream = getPooledStream();
+  SUCCEEDS(sluice_array_allocate(device, SLUICE_F32, 1, shape, &copy));
+  size_t lent = arena.lent;
+  Gate gate;
+  closeGate(&gate, stream);
+  // A driver may not return from a copy of pageable memory until it is done.
+  SUCCEEDS(owner ? sluice_array_copy_async(&array, &copy, stream)
+                 : sluice_array_keep_alive(&array, stream));
+  sluice_array_free(&array);
+  sluice_poll();
+  REQUIRE(arena.lent == lent);
+  openGate(&gate);
+  SUCCEEDS(sluice_stream_synchronize(stream, NULL));
+  REQUIRE(arena.lent == (cache ? lent : lent - 256));
+  sluice_array_free(&copy);
+  REQUIRE(cache || arena.lent == 0);
+
+  FAILS(
+      sluice_array_allocate(owner, SLUICE_F32, 1, (int64_t[]){1 << 20}, &array),
+      SLUICE_OUT_OF_MEMORY, "asked for 4194304 bytes");
+  arena.used += 64;
+  REFUSES(sluice_array_allocate(owner, SLUICE_F32, 1, shape, &array),
+          "not aligned to 256 bytes");
+  removeArena(&arena);
+}
+
+void testMemory(void) {
+  testCopies();
+  testReleases();
+  testStatistics();
+  testAllocator(device, /*cache=*/false);
+  testAllocator(device, /*cache=*/true);
+  testAllocator(NULL, /*cache=*/false);
+  SluiceAllocator empty = {.size = sizeof(empty)};
+  REFUSES(sluice_memory_set_allocator(device, &empty), "'allocate' is null");
+}
