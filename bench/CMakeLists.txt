@@ -25,6 +25,12 @@ if(SLUICE_BUILD_COMPILER AND TARGET mlir_async_runtime)
     SLUICE_ASYNC_RUNTIME="$<TARGET_FILE:mlir_async_runtime>")
 endif()
 
+if(SLUICE_BUILD_COMPILER)
+  add_executable(sluice-bench-call Call.cpp)
+  target_link_libraries(sluice-bench-call PRIVATE SluiceCompiler
+    benchmark::benchmark_main)
+endif()
+
 if(TARGET SluiceVulkanHeaders)
   include(SluiceShaders)
   add_executable(sluice-bench-vulkan Vulkan/Direct.cpp Vulkan/Dispatch.cpp)

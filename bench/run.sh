@@ -16,9 +16,12 @@ python=${SLUICE_BENCH_PYTHON-}
 [[ $python ]] || need_python "$root/bench/requirements.txt"
 configure default
 build build sluice-run sluice-bench-compile sluice-bench-launch-chain sluice-bench-runtime \
-  sluice-bench-vulkan sluice-bench-cuda
+  sluice-bench-call sluice-bench-vulkan sluice-bench-cuda
 bin=$root/build/bin
 
+echo "A call of a 16-element kernel through the C API"
+"$bin/sluice-bench-call"
+echo
 echo "A chain of dependent tiny launches, beside async.execute"
 "$bin/sluice-bench-launch-chain"
 echo
