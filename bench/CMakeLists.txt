@@ -42,12 +42,4 @@ if(TARGET SluiceVulkanHeaders)
     SluiceVulkanHeaders benchmark::benchmark_main ${CMAKE_DL_LIBS})
 endif()
 
-if(SLUICE_HAS_CUDA)
-  add_library(SluiceNullDriver MODULE Drivers/NullDriver.cpp)
-  set_target_properties(SluiceNullDriver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/null-driver)
-  add_executable(sluice-bench-cuda Drivers/CUDA.cpp)
-  target_link_libraries(sluice-bench-cuda PRIVATE SluiceRuntime
-    Sluice::CUDAHeaders benchmark::benchmark_main ${CMAKE_DL_LIBS})
-  add_dependencies(sluice-bench-cuda SluiceNullDriver)
-endif()
+add_subdirectory(Drivers)

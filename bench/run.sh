@@ -16,7 +16,7 @@ python=${SLUICE_BENCH_PYTHON-}
 [[ $python ]] || need_python "$root/bench/requirements.txt"
 configure default
 build build sluice-run sluice-bench-compile sluice-bench-launch-chain sluice-bench-runtime \
-  sluice-bench-call sluice-bench-vulkan sluice-bench-cuda
+  sluice-bench-call sluice-bench-vulkan sluice-bench-cuda sluice-bench-hip
 bin=$root/build/bin
 
 echo "A call of a 16-element kernel through the C API"
@@ -32,10 +32,12 @@ echo
 echo "Vulkan dispatches, beside hand-written Vulkan"
 "$bin/sluice-bench-vulkan"
 echo
-echo "What Sluice adds to a driver's calls, on a driver that does nothing"
-LD_LIBRARY_PATH=$root/build/lib/null-driver "$bin/sluice-bench-cuda" \
-  --benchmark_filter=enqueue
-echo
+for type in cuda hip; do
+  echo "What Sluice adds to the $type driver's calls, on a driver that does nothing"
+  LD_LIBRARY_PATH=$root/build/lib/null-driver "$bin/sluice-bench-$type" \
+    --benchmark_filter=enqueue
+  echo
+done
 echo "One-op kernels, beside PyTorch eager"
 "$python" "$root/bench/one_op.py" "$bin/sluice-run"
 echo

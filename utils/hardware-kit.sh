@@ -61,6 +61,12 @@ for benchmark in runtime "$type"; do
     cp "$folder/bin/sluice-bench-$benchmark" "$kit/bin"
   fi
 done
+if [[ -x $kit/bin/sluice-bench-hip ]]; then
+  IFS=: read -r _ processor _ <<<"$target"
+  # shellcheck disable=SC2154 # hardware-kit.env sets it.
+  "$root/bench/Drivers/compile-add.sh" "$clang" "${processor:-gfx90a}" \
+    "$kit/lib/sluice-bench-hip.hsaco"
+fi
 
 # Everything that they load, apart from the C library.
 ldd "$kit"/bin/* | awk '$2 == "=>" && $3 ~ /^\// { print $1, $3 }' | sort -u |

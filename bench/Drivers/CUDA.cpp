@@ -1,15 +1,6 @@
-//===- CUDA.cpp - Sluice beside plain CUDA driver calls -------------------===//
-//
-// It runs on whichever libcuda.so.1 is found, and needs no LLVM. On the null
-// driver, the difference within a pair of `enqueue` rows is what Sluice adds to
-// a call. The `complete` rows include the wait, and mean something only on a
-// GPU.
-//
-//===----------------------------------------------------------------------===//
+//===- CUDA.cpp - The launch benchmarks on CUDA ---------------------------===//
 
-#include "../Runtime/Common.h"
-#include "sluice/Runtime/Call.h"
-#include "sluice/Runtime/EntryPoints.h"
+#include "Launches.h"
 
 #include <cuda.h>
 #include <cudaTypedefs.h>
@@ -18,7 +9,6 @@
 using namespace sluice;
 using namespace sluice::runtime;
 
-/// Each thread adds `value` to its element.
 static constexpr char kPTX[] = R"(
 .version 7.0
 .target sm_52
@@ -41,174 +31,84 @@ static constexpr char kPTX[] = R"(
   ret;
 }
 )";
-static constexpr int64_t kThreads = 256, kMaxBlocks = 1 << 16;
-/// Few enough to fit in the driver's queue.
-static constexpr int64_t kBatch = 500;
 
-static void require(CUresult result) {
-  if (result != CUDA_SUCCESS)
-    require(Status(StatusCode::DriverError,
-                   "CUDA error " + std::to_string(result)));
-}
-
+/// Null if the driver lacks it.
 static void *findSymbol(const char *name, int version) {
   void *library = dlopen("libcuda.so.1", RTLD_NOW);
   void *address = nullptr;
   reinterpret_cast<PFN_cuGetProcAddress_v11030>(
       dlsym(library, "cuGetProcAddress"))(name, &address, version,
                                           CU_GET_PROC_ADDRESS_LEGACY_STREAM);
-  require(address ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND);
   return address;
 }
 #define FIND(name, version)                                                    \
   reinterpret_cast<PFN_##name##_v##version>(findSymbol(#name, version))
 
 namespace {
-/// The same work, ready to be enqueued through Sluice or directly.
-struct Work {
-  explicit Work(int64_t blocks = 1) : blocks(blocks) {
+class CUDA {
+public:
+  using Stream = CUstream;
+  static constexpr const char *kDevice = "cuda:0";
+  static constexpr auto kLaunch = sluice_cuda_launch;
+  static constexpr auto kRecord = sluice_cuda_event_record;
+  static constexpr auto kWait = sluice_cuda_stream_wait_event;
+
+  CUDA() {
     require(FIND(cuDevicePrimaryCtxRetain, 7000)(&context, 0));
     require(setCurrent(context));
     require(FIND(cuModuleLoadDataEx, 2010)(&module, kPTX, 0, nullptr, nullptr));
     require(FIND(cuModuleGetFunction, 2000)(&function, module, "add"));
-    require(FIND(cuEventCreate, 2000)(&nativeEvent, CU_EVENT_DISABLE_TIMING));
-    require(recordEvent(nativeEvent, getNative(other)));
-    require(event.record(other.get()));
+    require(FIND(cuEventCreate, 2000)(&event, CU_EVENT_DISABLE_TIMING));
   }
-  ~Work() {
+  ~CUDA() {
     require(setCurrent(context));
+    if (auto *destroy = FIND(cuGraphExecDestroy, 10000); destroy && executable)
+      require(destroy(executable));
+    require(FIND(cuEventDestroy, 4000)(event));
     require(FIND(cuModuleUnload, 2000)(module));
   }
 
-  static CUstream getNative(const DedicatedStream &stream) {
-    return reinterpret_cast<CUstream>(stream.get().getId());
-  }
-  void launchDirectly() {
-    std::array<void *, 2> parameters = {data, nullptr};
-    size_t bytes = sizeof(parameters);
-    void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, parameters.data(),
+  void leaveContext() { require(setCurrent(nullptr)); }
+  void launch(Stream stream, unsigned blocks, void *parameters, size_t bytes) {
+    void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, parameters,
                      CU_LAUNCH_PARAM_BUFFER_SIZE, &bytes, CU_LAUNCH_PARAM_END};
-    require(launchKernel(function, blocks, 1, 1, kThreads, 1, 1, 0, native,
+    require(launchKernel(function, blocks, 1, 1, kThreads, 1, 1, 0, stream,
                          nullptr, extra));
   }
+  void record(Stream stream) { require(recordEvent(event, stream)); }
+  void wait(Stream stream) { require(waitEvent(stream, event, 0)); }
 
-  const int64_t blocks;
-  Device device = require(Device::get("cuda:0"));
-  DedicatedStream own = require(DedicatedStream::create(device));
-  DedicatedStream other = require(DedicatedStream::create(device));
-  SluiceStream *stream = own.get().getHandle();
-  Event event = require(Event::create());
-  Buffer buffer =
-      require(Allocator::get(device).allocate(4 * kThreads * blocks));
-  void *data = buffer.data();
+  bool hasGraphs() const { return instantiate != nullptr; }
+  void beginCapture(Stream stream) {
+    require(FIND(cuStreamBeginCapture,
+                 10010)(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
+  }
+  void endCapture(Stream stream) {
+    CUgraph graph = nullptr;
+    require(FIND(cuStreamEndCapture, 10000)(stream, &graph));
+    require(instantiate(&executable, graph, 0));
+    if (auto *destroy = FIND(cuGraphDestroy, 10000))
+      require(destroy(graph));
+  }
+  void launchGraph(Stream stream) { require(replay(executable, stream)); }
 
-  SluiceBufferUse use{4, SLUICE_ACCESS_READ | SLUICE_ACCESS_WRITE};
-  SluiceDeviceInterface interface{&use, 1, 1, nullptr, 0, 0, nullptr};
-  SluiceKernel kernel{
-      SLUICE_KERNEL_FORMAT_PTX, 0, "add", kPTX, sizeof(kPTX), &interface};
-  struct {
-    SluiceBufferArgument buffer;
-    int64_t value;
-  } arguments{{data, 0, kThreads * blocks}, 0};
-  SluiceLaunch launch{&kernel,
-                      {blocks, 1, 1},
-                      {kThreads, 1, 1},
-                      -1,
-                      &arguments,
-                      sizeof(arguments),
-                      &data,
-                      1};
-  Program program;
+  const std::string_view code{kPTX, sizeof(kPTX)};
 
+private:
   PFN_cuCtxSetCurrent_v4000 setCurrent = FIND(cuCtxSetCurrent, 4000);
   PFN_cuLaunchKernel_v4000 launchKernel = FIND(cuLaunchKernel, 4000);
   PFN_cuEventRecord_v2000 recordEvent = FIND(cuEventRecord, 2000);
   PFN_cuStreamWaitEvent_v3020 waitEvent = FIND(cuStreamWaitEvent, 3020);
-  CUstream native = getNative(own);
+  PFN_cuGraphInstantiateWithFlags_v11040 instantiate =
+      FIND(cuGraphInstantiateWithFlags, 11040);
+  PFN_cuGraphLaunch_v10000 replay = FIND(cuGraphLaunch, 10000);
   CUcontext context = nullptr;
   CUmodule module = nullptr;
   CUfunction function = nullptr;
-  CUevent nativeEvent = nullptr;
+  CUevent event = nullptr;
+  CUgraphExec executable = nullptr;
 };
-
-enum class Kind { Launch, Record, Wait };
-/// `Switching` is Sluice on a thread that has no current context.
-enum class Path { Driver, Sluice, Switching };
 } // namespace
 
-template <Kind What, Path How>
-static void enqueueOne(Work &work, SluiceCall *call) {
-  SluiceEvent *event = work.event.getHandle();
-  if constexpr (How == Path::Driver && What == Kind::Launch)
-    work.launchDirectly();
-  else if constexpr (How == Path::Driver && What == Kind::Record)
-    require(work.recordEvent(work.nativeEvent, work.native));
-  else if constexpr (How == Path::Driver)
-    require(work.waitEvent(work.native, work.nativeEvent, 0));
-  else if constexpr (What == Kind::Launch)
-    sluice_cuda_launch(call, nullptr, work.stream, &work.launch);
-  else if constexpr (What == Kind::Record)
-    sluice_cuda_event_record(call, nullptr, event, work.stream);
-  else
-    sluice_cuda_stream_wait_event(call, nullptr, work.stream, event);
-}
-
-template <Kind What, Path How>
-static void runBatches(benchmark::State &state, Work &work, bool timesWait) {
-  if (How == Path::Switching)
-    require(work.setCurrent(nullptr));
-  while (state.KeepRunningBatch(kBatch)) {
-    Call call(work.program, work.device);
-    Clock::time_point start = Clock::now();
-    for (int64_t i = 0; i < kBatch; ++i)
-      enqueueOne<What, How>(work, call.getHandle());
-    Clock::time_point enqueued = Clock::now();
-    require(call.finish());
-    require(work.own.get().synchronize());
-    state.SetIterationTime(
-        toMicroseconds((timesWait ? Clock::now() : enqueued) - start) / 1e6);
-  }
-}
-
-template <Kind What, Path How>
-static void enqueue(benchmark::State &state) {
-  Work work;
-  runBatches<What, How>(state, work, /*timesWait=*/false);
-}
-
-template <Path How>
-static void complete(benchmark::State &state) {
-  Work work(state.range(0));
-  runBatches<Kind::Launch, How>(state, work, /*timesWait=*/true);
-}
-
-/// The time of a launch within a replayed graph of the driver's own.
-static void completeDriverGraph(benchmark::State &state) {
-  Work work;
-  CUgraph graph = nullptr;
-  CUgraphExec executable = nullptr;
-  require(FIND(cuStreamBeginCapture,
-               10010)(work.native, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
-  for (int64_t i = 0; i < kBatch; ++i)
-    work.launchDirectly();
-  require(FIND(cuStreamEndCapture, 10000)(work.native, &graph));
-  require(FIND(cuGraphInstantiateWithFlags, 11040)(&executable, graph, 0));
-  auto *replay = FIND(cuGraphLaunch, 10000);
-  while (state.KeepRunningBatch(kBatch)) {
-    require(replay(executable, work.native));
-    require(work.own.get().synchronize());
-  }
-}
-
-using enum Kind;
-using enum Path;
-#define COMPARE(what)                                                          \
-  BENCHMARK(enqueue<what, Driver>)->UseManualTime();                           \
-  BENCHMARK(enqueue<what, Sluice>)->UseManualTime();                           \
-  BENCHMARK(enqueue<what, Switching>)->UseManualTime()
-COMPARE(Launch);
-COMPARE(Record);
-COMPARE(Wait);
-BENCHMARK(complete<Driver>)->Arg(1)->Arg(kMaxBlocks)->UseManualTime();
-BENCHMARK(complete<Sluice>)->Arg(1)->Arg(kMaxBlocks)->UseManualTime();
-BENCHMARK(completeDriverGraph)->UseRealTime();
+[[maybe_unused]] static const bool kRegistered =
+    registerLaunchBenchmarks<CUDA>();

@@ -1,4 +1,4 @@
-//===- NullDriver.cpp - A CUDA driver that does nothing -------------------===//
+//===- NullDriver.cpp - A CUDA and HIP driver that does nothing -----------===//
 //
 // It keeps the current context and hands out handles, so that all the time of a
 // call through it is its caller's.
@@ -10,58 +10,80 @@
 #include <map>
 #include <string_view>
 
-[[gnu::tls_model("initial-exec")]] static thread_local void *current = nullptr;
+[[gnu::tls_model("initial-exec")]] static thread_local void *context = nullptr;
+[[gnu::tls_model("initial-exec")]] static thread_local int device = 0;
 
 static int succeed() { return 0; }
 
+template <typename T>
+static int store(T *out, T value) {
+  *out = value;
+  return 0;
+}
+
+static int allocate(void **out) {
+  return store(out, std::aligned_alloc(256, 256));
+}
+
 template <int Value>
 static int answer(int *out) {
-  *out = Value;
-  return 0;
+  return store(out, Value);
 }
 
-static int allocate(void **out, size_t) {
-  *out = std::aligned_alloc(256, 256);
-  return 0;
-}
-
-static int getCurrent(void **out) {
-  *out = current;
-  return 0;
-}
-
-static int setCurrent(void *context) {
-  current = context;
-  return 0;
-}
-
-static int retainContext(void **out) {
-  *out = &current;
-  return 0;
-}
-
-static int mapHost(void **out, void *host) {
-  *out = host;
-  return 0;
-}
-
-extern "C" int cuGetProcAddress(const char *name, void **address, int,
-                                uint64_t) {
-  auto erase = [](auto *function) {
-    return reinterpret_cast<void *>(function);
+/// `name` is that of Calls.def, or the vendor's for a call that is not there.
+static void *findFunction(std::string_view name) {
+  auto erase = [](auto function) {
+    return reinterpret_cast<void *>(+function);
   };
   static const std::map<std::string_view, void *> kFunctions = {
-      {"cuDeviceGetCount", erase(answer<1>)},
-      {"cuDeviceGetAttribute", erase(answer<1024>)},
-      {"cuFuncGetAttribute", erase(answer<1024>)},
-      {"cuDevicePrimaryCtxRetain", erase(retainContext)},
-      {"cuCtxGetCurrent", erase(getCurrent)},
-      {"cuCtxSetCurrent", erase(setCurrent)},
-      {"cuMemAlloc", erase(allocate)},
-      {"cuMemHostAlloc", erase(allocate)},
-      {"cuMemHostGetDevicePointer", erase(mapHost)},
-      {"cuStreamCreateWithPriority", erase(allocate)}};
+      {"deviceGetCount", erase(&answer<1>)},
+      {"deviceGetAttribute", erase(&answer<1 << 16>)},
+      {"functionGetAttribute", erase(&answer<1024>)},
+      {"memoryAllocate", erase(allocate)},
+      {"hostAllocate", erase(allocate)},
+      {"hostGetDeviceAddress", erase(&store<void *>)},
+      {"streamCreate", erase(allocate)},
+      {"cuDevicePrimaryCtxRetain",
+       erase([](void **out) { return store<void *>(out, &context); })},
+      {"cuCtxGetCurrent",
+       erase([](void **out) { return store(out, context); })},
+      {"cuCtxSetCurrent",
+       erase([](void *next) { return store(&context, next); })},
+      {"hipExtMallocWithFlags", erase(allocate)},
+      {"hipGetDevice", erase([](int *out) { return store(out, device); })},
+      {"hipSetDevice", erase([](int next) { return store(&device, next); })}};
   auto found = kFunctions.find(name);
-  *address = found == kFunctions.end() ? erase(succeed) : found->second;
-  return 0;
+  return found == kFunctions.end() ? erase(succeed) : found->second;
 }
+
+extern "C" int cuGetProcAddress(const char *symbol, void **address, int,
+                                uint64_t) {
+  static const std::map<std::string_view, std::string_view> kNames = {
+#define SLUICE_DRIVER_CALL(name, parameters, cuda, version, hip) {#cuda, #name},
+#include "Backends/Driver/Calls.def"
+  };
+  auto found = kNames.find(symbol);
+  return store(address,
+               findFunction(found == kNames.end() ? symbol : found->second));
+}
+
+// HIP's functions are found with dlsym, which asks an indirect one's resolver.
+#define EXPORT_AS(symbol, name)                                                \
+  extern "C" void *symbol##Resolver() { return findFunction(#name); }          \
+  extern "C" [[gnu::ifunc(#symbol "Resolver")]] int symbol();
+#define EXPORT(symbol) EXPORT_AS(symbol, symbol)
+#define SLUICE_DRIVER_CALL(name, parameters, cuda, version, hip)               \
+  EXPORT_AS(hip, name)
+#include "Backends/Driver/Calls.def" // NOLINT(readability-duplicate-include)
+EXPORT(hipDeviceEnablePeerAccess)
+EXPORT(hipExtMallocWithFlags)
+EXPORT(hipGetDevice)
+EXPORT(hipGetDeviceProperties)
+EXPORT(hipGetErrorName)
+EXPORT(hipGetLastError)
+EXPORT(hipGetStreamDeviceId)
+EXPORT(hipMemcpyPeerAsync)
+EXPORT(hipModuleLoadData)
+EXPORT(hipSetDevice)
+EXPORT(hipStreamAddCallback)
+EXPORT(hipStreamWaitValue32)

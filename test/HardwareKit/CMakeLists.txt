@@ -2,7 +2,7 @@ find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
 # What utils/hardware-kit.sh needs of a build.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/hardware-kit.env CONTENT
-  "CC='${CMAKE_C_COMPILER}'\npython='${Python3_EXECUTABLE}'\n")
+  "CC='${CMAKE_C_COMPILER}'\nclang='${SLUICE_CLANG}'\npython='${Python3_EXECUTABLE}'\n")
 
 add_custom_target(hardware-kit-parts)
 add_dependencies(hardware-kit-parts sluice-compile sluice-conformance)
