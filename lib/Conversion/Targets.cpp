@@ -49,6 +49,12 @@ constexpr Backend kCUDA = {"cuda", &kPTXKernels};
 constexpr Backend kHIP = {"hip", &kHSACOKernels};
 constexpr Backend kMTIA = {"mtia", &kHostKernels};
 
+static Status checkArchitecture(const KernelGenerator &kernels,
+                                StringRef architecture) {
+  return kernels.checkArchitecture ? kernels.checkArchitecture(architecture)
+                                   : Status();
+}
+
 static OpPassManager getKernelPipeline(const Backend &backend,
                                        StringRef architecture) {
   OpPassManager passes(ModuleOp::getOperationName());
@@ -77,9 +83,10 @@ protected:
     ModuleOp module = this->getOperation();
     StringRef tuning = this->architecture;
     const KernelGenerator &kernels = *backend.kernels;
-    if (kernels.checkArchitecture &&
-        failed(kernels.checkArchitecture(module.getLoc(), tuning)))
+    if (Status status = checkArchitecture(kernels, tuning); !status.ok()) {
+      emitError(module.getLoc(), status.message());
       return this->signalPassFailure();
+    }
     OpPassManager kernelPipeline = getKernelPipeline(backend, tuning);
     auto emit = [&](ModuleState &state) { return kernels.emit(state, tuning); };
     if (failed(this->runPipeline(kernelPipeline, module)) ||
@@ -134,6 +141,13 @@ static const BuiltInTarget *findTarget(StringRef type) {
     return target.backend.name == type;
   });
   return found == std::end(kTargets) ? nullptr : found;
+}
+
+Status sluice::checkArchitecture(const Target &target) {
+  const BuiltInTarget *found = findTarget(target.deviceType);
+  return found
+             ? ::checkArchitecture(*found->backend.kernels, target.architecture)
+             : Status();
 }
 
 /// A plugin may take the kernels of any built-in target.

@@ -22,10 +22,9 @@ struct KernelGenerator {
                         llvm::StringRef architecture);
   /// See TargetDescription::emitKernels.
   mlir::LogicalResult (*emit)(ModuleState &state, llvm::StringRef architecture);
-  /// Optional. Reports an architecture that the two above cannot take. It must
+  /// Optional. Refuses an architecture that the two above cannot take. It must
   /// accept the empty one.
-  mlir::LogicalResult (*checkArchitecture)(
-      mlir::Location loc, llvm::StringRef architecture) = nullptr;
+  Status (*checkArchitecture)(llvm::StringRef architecture) = nullptr;
   /// Optional. Adds the dialects whose ops `emit` creates.
   void (*getDialects)(mlir::DialectRegistry &registry) = nullptr;
 };

@@ -19,6 +19,10 @@ namespace sluice {
 Result<Target> getTargetFor(std::string_view type, int32_t kernelFormat,
                             std::string_view architecture);
 
+/// Refuses a GPU architecture that is not known. The passes do too, but only by
+/// a diagnostic on the program.
+Status checkArchitecture(const Target &target);
+
 /// Adds the passes that take any accepted program, as a `builtin.module`, to
 /// the LLVM dialect. If this build cannot compile for `target`, running them
 /// reports that.

@@ -29,9 +29,8 @@ namespace {
 template <SluiceKernelFormat Format, auto Parse,
           void (*RegisterVendorDialect)(DialectRegistry &)>
 struct Generator {
-  static LogicalResult checkArchitecture(Location loc, StringRef architecture) {
-    Status status = Parse(architecture).status();
-    return status.ok() ? success() : emitError(loc, status.message());
+  static Status checkArchitecture(StringRef architecture) {
+    return Parse(architecture).status();
   }
 
   static void buildPipeline(OpPassManager &passes, StringRef architecture) {

@@ -10,12 +10,13 @@ using namespace mlir;
 using namespace sluice;
 using namespace sluice::lowering;
 
-static LogicalResult checkArchitecture(Location loc, StringRef architecture) {
+static Status checkArchitecture(StringRef architecture) {
   if (parseVulkanArchitecture(architecture))
-    return success();
-  return emitError(loc) << "unknown Vulkan architecture '" << architecture
-                        << "'; there are 'software', 'subgroupN' and "
-                           "'buffersN', with N of 4 or more";
+    return {};
+  return {StatusCode::InvalidArgument,
+          "unknown Vulkan architecture '" + architecture.str() +
+              "'; there are 'software', 'subgroupN' and 'buffersN', with N of "
+              "4 or more"};
 }
 
 static void buildPipeline(OpPassManager &passes, StringRef architecture) {
