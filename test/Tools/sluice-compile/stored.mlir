@@ -9,6 +9,8 @@
 
 // RUN: llvm-nm --dynamic --defined-only libanswer.so | FileCheck %s --check-prefix=EXPORTS --implicit-check-not=sluice
 // EXPORTS: T answer_main
+// RUN: llvm-readelf --dynamic libanswer.so | FileCheck %s --check-prefix=RUNPATH
+// RUNPATH: Library runpath: [$ORIGIN:/{{[^:]*}}/lib]
 
 // A failed link changes nothing.
 // RUN: echo kept > old.so && echo kept > old.h
