@@ -40,6 +40,8 @@ else:
 config.environment["FILECHECK_OPTS"] = "--enable-var-scope"
 # No folder can be there, so every test compiles, and none fills the user's cache.
 config.environment["SLUICE_CACHE_DIR"] = os.devnull
+# NumPy's idle threads would spin on cores that other tests need.
+config.environment["OPENBLAS_NUM_THREADS"] = "1"
 
 config.substitutions += [
     ("%{python}", shlex.quote(sys.executable)),

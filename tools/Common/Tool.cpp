@@ -7,6 +7,9 @@
 
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Regex.h"
+#include "llvm/Support/StringSaver.h"
+
+#include <iostream>
 
 using namespace sluice;
 using llvm::StringRef;
@@ -26,6 +29,31 @@ static void report(StringRef origin, StringRef message) {
   llvm::errs() << origin << ": error: " << message << '\n';
 }
 
+/// For tests, which would otherwise spend most of their time in starting LLVM
+/// and the device. Each line of the input is a command line, and what it prints
+/// is followed by a line of an EOT character and its exit status.
+static void
+runEachLine(const char *name,
+            llvm::function_ref<int(llvm::ArrayRef<const char *>)> runOnce) {
+  for (std::string line; std::getline(std::cin, line);) {
+    cl::SubCommand &options = cl::SubCommand::getTopLevel();
+    for (cl::Option *option : options.PositionalOpts)
+      option->reset();
+    for (cl::Option *option : llvm::make_second_range(options.OptionsMap))
+      if (option->getNumOccurrences() != 0)
+        option->reset();
+
+    llvm::BumpPtrAllocator allocator;
+    llvm::StringSaver saver(allocator);
+    llvm::SmallVector<const char *> arguments = {name};
+    cl::TokenizeGNUCommandLine(line, saver, arguments);
+    int status = runOnce(arguments);
+    std::fflush(stdout);
+    llvm::outs() << '\4' << status << '\n';
+    llvm::outs().flush();
+  }
+}
+
 int sluice::runTool(const char *name, StringRef overview,
                     cl::OptionCategory &category,
                     llvm::ArrayRef<const char *> arguments,
@@ -37,13 +65,18 @@ int sluice::runTool(const char *name, StringRef overview,
   cl::HideUnrelatedOptions(category);
   cl::SetVersionPrinter(
       [name](llvm::raw_ostream &os) { os << name << " " SLUICE_VERSION "\n"; });
-  cl::ParseCommandLineOptions(int(arguments.size()), arguments.data(),
-                              overview);
 
-  Status status = body();
-  if (!status.ok())
-    report(name, status.message());
-  return status.ok() ? 0 : 1;
+  auto runOnce = [&](llvm::ArrayRef<const char *> line) {
+    cl::ParseCommandLineOptions(int(line.size()), line.data(), overview);
+    Status status = body();
+    if (!status.ok())
+      report(name, status.message());
+    return status.ok() ? 0 : 1;
+  };
+  if (!std::getenv("SLUICE_INTERNAL_BATCH"))
+    return runOnce(arguments);
+  runEachLine(name, runOnce);
+  return 0;
 }
 
 Result<std::unique_ptr<llvm::MemoryBuffer>> sluice::readFile(StringRef path) {

@@ -12,16 +12,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+from batch import Batch
 from programs import all_programs
 
 
 def run(command):
     result = subprocess.run(command, capture_output=True, text=True, check=False, timeout=600)
     assert result.returncode == 0, f"{shlex.join(command)}\n{result.stdout}{result.stderr}"
-    return result.stdout
 
 
-def check(program, options, passed):
+def check(program, options, batch, passed):
     """Adds the contents of the program's kernels to `passed`. A failure keeps its files."""
     folder = options.scratch / program.name
     folder.mkdir(parents=True)
@@ -29,7 +29,9 @@ def check(program, options, passed):
     source.write_text(program.text)
     command = ["sluice-compile", str(source), f"--entry={program.entry}", "--stats"]
     command += [f"--target={options.target}", "--emit=kernels", "-o", str(folder / "kernels")]
-    count = json.loads(run(command))["kernels"]
+    status, output = batch.run(*command[1:])
+    assert status == 0, f"{shlex.join(command)}\n{output}"
+    count = json.loads(output.splitlines()[-1])["kernels"]
     kernels = sorted((folder / "kernels").iterdir())
     assert len(kernels) == count, f"{len(kernels)} files for {count} kernels"
     for kernel in kernels:
@@ -50,12 +52,13 @@ def main():
 
     programs = [program for program in all_programs() if options.only in program.name]
     passed, failures = set(), 0
-    for program in programs:
-        try:
-            check(program, options, passed)
-        except AssertionError as error:
-            print(f"FAILED {program.name}: {error}", flush=True)
-            failures += 1
+    with Batch("sluice-compile") as batch:
+        for program in programs:
+            try:
+                check(program, options, batch, passed)
+            except AssertionError as error:
+                print(f"FAILED {program.name}: {error}", flush=True)
+                failures += 1
     print(f"{len(passed)} kernels passed; {failures} of {len(programs)} programs failed")
     sys.exit(0 if passed and not failures else 1)
 

@@ -4,7 +4,7 @@ import copy
 import os
 import re
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import lit.formats
@@ -18,6 +18,9 @@ PASSED_VARIABLES = re.compile(
 DEVICE_LINE = re.compile(r"(?P<device>(?P<type>\S+):\d+)  (?P<description>.*)  \[(?P<tags>.*)\]")
 UNAVAILABLE_LINE = re.compile(r"(?P<type>\S+)  unavailable: (?P<reason>.*)")
 ONLY_FOR_LINE = re.compile(r"ONLY-FOR: *(\S+)")
+FUSER_LINE = re.compile(r"\bFUSER: *(on|off)\b")
+# The others take the kernels of one of these, and run only with the fuser on.
+UNFUSED_TYPES = ("cpu", "vulkan", "cuda", "hip")
 
 
 class ConfigurationError(Exception):
@@ -34,17 +37,21 @@ class Instance:
     variant: str = ""
     target: str = ""
     environment: dict = field(default_factory=dict)
+    fuser: str = "on"
     # Set for a type that has to be tested, but has no device.
     missing: str = ""
 
     @property
     def name(self):
-        return f"{self.device}-{self.variant}" if self.variant else self.device
+        return "-".join(
+            filter(None, [self.device, self.variant, "unfused" * (self.fuser == "off")])
+        )
 
     def configure(self, config):
         config = copy.copy(config)
-        config.environment = config.environment | self.environment
-        config.available_features = config.available_features | self.tags | {self.type}
+        config.environment = config.environment | self.environment | {"SLUICE_FUSER": self.fuser}
+        fusion = "fused" if self.fuser == "on" else "unfused"
+        config.available_features = config.available_features | self.tags | {self.type, fusion}
         flags = f"--device={self.device}" + f" --target={self.target}" * bool(self.target)
         config.substitutions = [
             *config.substitutions,
@@ -119,7 +126,8 @@ def find_instances(config, lit_config):
             lit_config.note(f"no execution tests for {name}: {reasons[name]}")
     if not instances:
         raise ConfigurationError("the filters leave no device to test")
-    return instances
+    unfused = [x for x in instances if x.type in UNFUSED_TYPES and not x.missing]
+    return instances + [replace(instance, fuser="off") for instance in unfused]
 
 
 class DeviceTest(lit.Test.Test):
@@ -149,8 +157,11 @@ class EveryDeviceTest(lit.formats.ShTest):
 
     def getTestsForPath(self, suite, path, lit_config, config):  # noqa: N802
         for test in super().getTestsForPath(suite, path, lit_config, config):
-            only = ONLY_FOR_LINE.search(Path(test.getSourcePath()).read_text())
+            text = Path(test.getSourcePath()).read_text()
+            only, fuser = ONLY_FOR_LINE.search(text), FUSER_LINE.search(text)
             for instance in self.instances:
+                if fuser and fuser[1] != instance.fuser:
+                    continue
                 if not only or (only[1] == instance.type and not instance.variant):
                     yield DeviceTest(suite, path, config, instance)
 

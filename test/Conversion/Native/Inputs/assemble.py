@@ -1,6 +1,7 @@
 """Hands kernels to the vendors' tools, and holds what those say against what a launch passes."""
 
 import argparse
+import os
 import re
 import shutil
 import site
@@ -51,21 +52,28 @@ def check_workgroup_bytes(kernel, used):
     assert used <= kernel.workgroup_bytes + 64, (kernel.name, used, kernel.workgroup_bytes)
 
 
-def check_code_objects(kernels, processor, folder):
-    """Returns the bytes of stack that each kernel needs, spills included."""
+def check_code_objects(kernels, processor, folder, linker=None):
+    """Returns the bytes of stack that each kernel needs, spills included.
+
+    With a `linker`, the kernels have not been linked yet.
+    """
     paths = write_files(kernels, folder)
-    listing = run("llvm-readelf", "--file-header", "--dyn-syms", "--notes", *paths)
+    if linker:
+        flags = ["-shared", "--no-undefined", "--allow-multiple-definition", "--fatal-warnings"]
+        run(linker, *flags, *paths, "-o", folder / "all.hsaco")
+    symbols = "--syms" if linker else "--dyn-syms"
+    listing = run("llvm-readelf", "--file-header", symbols, "--notes", *paths)
     stacks = []
     for kernel, report in zip(kernels, listing.split("ELF Header:")[1:], strict=True):
 
         def numbers(key, report=report):
             return list(map(int, re.findall(rf"\.{key}: +(\d+)", report)))
 
-        assert "DYN (Shared object file)" in report
+        assert ("REL (Relocatable file)" if linker else "DYN (Shared object file)") in report
         assert re.search(rf"amdhsa\.target: +amdgcn-amd-amdhsa--{processor}\n", report)
         assert not re.search(r" UND +\S", report), report
         assert re.findall(r"\.symbol: +(\S+)", report) == [f"{kernel.name}.kd"]
-        assert re.search(rf" {kernel.name}\.kd\n", report[: report.index("amdhsa.kernels")])
+        assert re.search(rf" GLOBAL +(DEFAULT|PROTECTED) +\d+ {kernel.name}\.kd\n", report)
         kinds = {"pointer": "global_buffer", "value": "by_value"}
         count = len(kernel.parameters)
         assert re.findall(r"\.value_kind: +(\w+)", report) == [*map(kinds.get, kernel.parameters)]
@@ -92,10 +100,18 @@ def main():
     device, processor = options.target.split(":")
 
     programs = [path.read_text() for path in options.files] or execution_programs()
+    linker = None
+    if device == "hip" and not options.files:
+        # lld takes longer to start than a kernel takes to compile, so it links them all at once.
+        linker = shutil.which("ld.lld-22") or shutil.which("ld.lld")
+    if linker:
+        os.environ["PATH"] = f"{Path(__file__).parent / 'no-linker'}:{os.environ['PATH']}"
     kernels = compile_for(options.target, programs)
     assert kernels
-    check = check_ptx if device == "cuda" else check_code_objects
-    stacks = check(kernels, processor, options.scratch)
+    if device == "cuda":
+        stacks = check_ptx(kernels, processor, options.scratch)
+    else:
+        stacks = check_code_objects(kernels, processor, options.scratch, linker)
     assert not (options.no_spills and any(stacks)), f"bytes of stack: {stacks}"
     print(f"{len(kernels)} kernels of {len(programs)} programs are valid for {options.target}")
 

@@ -3,7 +3,6 @@
 import argparse
 import shlex
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -15,6 +14,9 @@ import numpy as np
 import reductions
 import tensors
 from case import FLOATS, element_type
+
+sys.path.append(str(Path(__file__).resolve().parents[2] / "Inputs"))
+from batch import Batch
 
 TABLES = {
     table.__name__: table
@@ -35,7 +37,7 @@ def compare(path, expected, tolerance):
         np.testing.assert_array_equal(actual, expected)
 
 
-def check(case, folder, options):
+def check(case, folder, options, batch):
     """Returns whether the case passed. If not, its files are kept."""
     folder.mkdir(parents=True)
     program, extents = case.instantiate(options.dynamic)
@@ -50,11 +52,11 @@ def check(case, folder, options):
     command += [f"--output={path}" for path in outputs]
 
     try:
-        run = subprocess.run(command, capture_output=True, text=True, check=False, timeout=120)
-        assert (run.returncode, run.stdout, run.stderr) == (0, "", ""), run.stdout + run.stderr
+        status, output = batch.run(*command[1:])
+        assert (status, output) == (0, ""), output
         for path, expected in zip(outputs, case.expected, strict=True):
             compare(path, np.asarray(expected), case.tolerance)
-    except (AssertionError, subprocess.TimeoutExpired) as error:
+    except AssertionError as error:
         print(f"FAILED {case.name}: {shlex.join(command)}\n{error}\n", flush=True)
         return False
     shutil.rmtree(folder)
@@ -79,7 +81,8 @@ def main():
             for case in TABLES[table].cases()
             if options.only in case.name and (case.dynamic or not options.dynamic)
         ]
-    passes = sum(check(case, options.scratch / case.name, options) for case in cases)
+    with Batch("sluice-run") as batch:
+        passes = sum(check(case, options.scratch / case.name, options, batch) for case in cases)
     print(f"{passes} of {len(cases)} cases agree with NumPy")
     sys.exit(0 if cases and passes == len(cases) else 1)
 
