@@ -15,7 +15,11 @@ if(SLUICE_BUILD_COMPILER)
 
   set(lit_command ${Python3_EXECUTABLE} ${SLUICE_LIT}
     --succinct --verbose --show-unsupported ${CMAKE_CURRENT_BINARY_DIR})
-  add_test(NAME lit COMMAND ${lit_command})
+  add_test(NAME lit COMMAND ${lit_command}
+    --xunit-xml-output=${PROJECT_BINARY_DIR}/test-results/lit.xml)
+  # It is the longest by far, so it starts first and the others run beside it.
+  set_tests_properties(lit PROPERTIES COST 1000)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/test-results)
   add_custom_target(check-sluice COMMAND ${lit_command} USES_TERMINAL)
   add_dependencies(check-sluice
     sluice-compile

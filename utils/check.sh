@@ -20,8 +20,7 @@ report=$root/build/test-results
 rm -rf "$report"
 mkdir "$report"
 status=0
-LIT_OPTS="${LIT_OPTS-} --xunit-xml-output='$report/lit.xml'" \
-  ctest --preset default --parallel "$(nproc)" --progress \
+ctest --preset default --parallel "$(nproc)" --progress \
   --output-junit "$report/ctest.xml" "$@" || status=$?
 "$python" utils/count_tests.py "$report"
 exit "$status"

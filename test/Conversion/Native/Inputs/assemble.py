@@ -5,13 +5,16 @@ import os
 import re
 import shutil
 import site
+from itertools import compress
 from pathlib import Path
 
 from kernels import compile_for, run, write_files
 
+site.addsitedir(str(Path(__file__).parents[3] / "Execution" / "Inputs"))
+from fusible import changed_by_fusion
+
 
 def execution_programs():
-    site.addsitedir(str(Path(__file__).parents[3] / "Execution" / "Inputs"))
     from programs import all_programs
 
     return list(dict.fromkeys(program.text for program in all_programs()))
@@ -94,12 +97,17 @@ def main():
     parser.add_argument("target")
     parser.add_argument("files", type=Path, nargs="*", help="by default, all execution tests")
     parser.add_argument("--no-spills", action="store_true")
+    parser.add_argument(
+        "--if-fused", action="store_true", help="leave out the programs that fusion does not change"
+    )
     options = parser.parse_args()
     shutil.rmtree(options.scratch, ignore_errors=True)
     options.scratch.mkdir(parents=True)
     device, processor = options.target.split(":")
 
     programs = [path.read_text() for path in options.files] or execution_programs()
+    if options.if_fused:
+        programs = list(compress(programs, changed_by_fusion(programs, options.target)))
     linker = None
     if device == "hip" and not options.files:
         # lld takes longer to start than a kernel takes to compile, so it links them all at once.

@@ -4,6 +4,7 @@ import argparse
 import shlex
 import shutil
 import sys
+from itertools import compress
 from pathlib import Path
 
 import contractions
@@ -17,6 +18,7 @@ from case import FLOATS, element_type
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "Inputs"))
 from batch import Batch
+from fusible import changed_by_fusion
 
 TABLES = {
     table.__name__: table
@@ -71,6 +73,7 @@ def main():
     parser.add_argument("--target")
     parser.add_argument("--tables", type=lambda text: text.split(","), default=list(TABLES))
     parser.add_argument("--only", default="", help="run the cases whose names contain this")
+    parser.add_argument("--if-fusible", action="store_true", help="only cases that fusion changes")
     options = parser.parse_args()
     shutil.rmtree(options.scratch, ignore_errors=True)
 
@@ -81,6 +84,10 @@ def main():
             for case in TABLES[table].cases()
             if options.only in case.name and (case.dynamic or not options.dynamic)
         ]
+    if options.if_fusible:
+        programs = [case.instantiate(options.dynamic)[0] for case in cases]
+        target = options.target or options.device.split(":")[0]
+        cases = list(compress(cases, changed_by_fusion(programs, target)))
     with Batch("sluice-run") as batch:
         passes = sum(check(case, options.scratch / case.name, options, batch) for case in cases)
     print(f"{passes} of {len(cases)} cases agree with NumPy")

@@ -11,6 +11,9 @@ import program
 from program import FLOATS, INTEGERS, Kernel
 from samples import WIDE, Sampler, general
 
+sys.path.append(str(Path(__file__).resolve().parents[2] / "Inputs"))
+from fusible import changed_by_fusion
+
 NARROW = ("f16", "bf16")
 
 
@@ -111,6 +114,10 @@ def check(name, options):
         text = program.expand(text)
     if options.rough:
         text = program.roughen(text)
+    target = options.target or options.device.split(":")[0]
+    if options.if_fusible and changed_by_fusion([text], target) == [False]:
+        print(f"{name:4} has the same IR with and without fusion")
+        return True
     flags = [f"--device={options.device}"] + [f"--target={options.target}"] * bool(options.target)
     results = program.run(text, kernels, options.scratch / name, flags)
 
@@ -138,6 +145,7 @@ def main():
     parser.add_argument("--types", type=lambda text: text.split(","), default=[*FLOATS, *INTEGERS])
     parser.add_argument("--samples", type=int, default=4000, help="from each distribution")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--if-fusible", action="store_true", help="only types that fusion changes")
     options = parser.parse_args()
     options.portable |= options.rough
     options.host_kernels |= options.device == "cpu"
