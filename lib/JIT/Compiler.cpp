@@ -41,8 +41,8 @@ static Result<cache::Artifact> build(std::string_view source,
                                      const Target &target,
                                      runtime::Device device,
                                      const CompileOptions &options) {
-  SLUICE_TRY_ASSIGN(std::unique_ptr<llvm::TargetMachine> machine,
-                    createHostMachine(getProcessor(target, device)));
+  SLUICE_TRY_ASSIGN(auto *machine,
+                    getHostMachine(getProcessor(target, device)));
   SLUICE_TRY(checkHostCanRun(*machine));
 
   cache::Artifact artifact;

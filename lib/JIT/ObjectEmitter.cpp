@@ -6,6 +6,7 @@
 #include "sluice/Support/Strings.h"
 
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/MCSubtargetInfo.h"
@@ -32,7 +33,8 @@ static Result<Machine> createMachine(llvm::orc::JITTargetMachineBuilder host) {
 
 Status sluice::checkHostCanRun(const llvm::TargetMachine &machine) {
   const llvm::MCSubtargetInfo &processor = *machine.getMCSubtargetInfo();
-  llvm::StringMap<bool> present = llvm::sys::getHostCPUFeatures();
+  // In a virtual machine, asking the processor is slow.
+  static const llvm::StringMap<bool> present = llvm::sys::getHostCPUFeatures();
   for (const auto &feature : processor.getEnabledProcessorFeatures())
     if (auto it = present.find(feature.Key); it != present.end() && !it->second)
       return {StatusCode::Unavailable,
@@ -41,7 +43,7 @@ Status sluice::checkHostCanRun(const llvm::TargetMachine &machine) {
   return {};
 }
 
-Result<Machine> sluice::createHostMachine(llvm::StringRef processor) {
+static Result<Machine> createHostMachine(llvm::StringRef processor) {
   static std::once_flag initialized;
   std::call_once(initialized, [] {
     llvm::InitializeNativeTarget();
@@ -69,6 +71,17 @@ Result<Machine> sluice::createHostMachine(llvm::StringRef processor) {
   return machine;
 }
 
+Result<llvm::TargetMachine *>
+sluice::getHostMachine(llvm::StringRef processor) {
+  // A machine builds its instruction tables on first use, without a lock.
+  thread_local llvm::StringMap<Machine> machines;
+  Machine &machine = machines[processor];
+  if (!machine) {
+    SLUICE_TRY_ASSIGN(machine, createHostMachine(processor));
+  }
+  return machine.get();
+}
+
 /// Hides all definitions but the entries. They are renamed too, or a program's
 /// own `exp` would catch the calls that LLVM makes to the math library.
 static void internalize(llvm::Module &module) {
@@ -83,16 +96,45 @@ static void internalize(llvm::Module &module) {
 }
 
 /// Generated kernels arrive tiled, unrolled and vectorised, and gain nothing
-/// from the rest of -O2, which would add a quarter to the compile time. The
-/// loop passes are for hand-written kernels and host loops, whose bounds checks
-/// jump-threading and indvars move out of the vectoriser's way.
-static constexpr llvm::StringLiteral kOptimizations =
+/// from the rest of -O2, which would add a quarter to the compile time.
+static constexpr llvm::StringLiteral kCleanUp =
     "cgscc(inline),globaldce,function("
     "sroa,early-cse<memssa>,jump-threading,simplifycfg,"
     "instcombine<no-verify-fixpoint>,"
-    "loop-mssa(loop-rotate,licm,simple-loop-unswitch),"
+    "loop-mssa(loop-rotate,licm,simple-loop-unswitch))";
+
+/// For hand-written kernels and host loops, whose bounds checks jump-threading
+/// and indvars move out of the vectoriser's way.
+static constexpr llvm::StringLiteral kVectorization =
     "loop(indvars,loop-idiom,loop-deletion),simplifycfg,loop-vectorize,"
-    "instcombine<no-verify-fixpoint>,simplifycfg)";
+    "instcombine<no-verify-fixpoint>";
+
+static bool hasScalarLoop(const llvm::LoopInfo &loops) {
+  auto hasVectors = [](const llvm::BasicBlock *block) {
+    return llvm::any_of(*block, [](const llvm::Instruction &instruction) {
+      return llvm::any_of(instruction.operands(), [](const llvm::Value *value) {
+        return value->getType()->isVectorTy();
+      });
+    });
+  };
+  return llvm::any_of(loops.getLoopsInPreorder(), [&](const llvm::Loop *loop) {
+    return loop->isInnermost() && llvm::none_of(loop->blocks(), hasVectors);
+  });
+}
+
+namespace {
+/// Runs `passes` on the functions that have a loop left to vectorise.
+struct IfScalarLoops : llvm::PassInfoMixin<IfScalarLoops> {
+  llvm::PreservedAnalyses run(llvm::Function &function,
+                              llvm::FunctionAnalysisManager &analyses) {
+    return hasScalarLoop(analyses.getResult<llvm::LoopAnalysis>(function))
+               ? passes.run(function, analyses)
+               : llvm::PreservedAnalyses::all();
+  }
+
+  llvm::FunctionPassManager passes;
+};
+} // namespace
 
 void sluice::optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::LoopAnalysisManager loops;
@@ -107,7 +149,13 @@ void sluice::optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   builder.crossRegisterProxies(loops, functions, components, modules);
 
   llvm::ModulePassManager passes;
-  llvm::cantFail(builder.parsePassPipeline(passes, kOptimizations));
+  llvm::cantFail(builder.parsePassPipeline(passes, kCleanUp));
+  IfScalarLoops vectorization;
+  llvm::cantFail(
+      builder.parsePassPipeline(vectorization.passes, kVectorization));
+  passes.addPass(
+      llvm::createModuleToFunctionPassAdaptor(std::move(vectorization)));
+  llvm::cantFail(builder.parsePassPipeline(passes, "simplifycfg"));
   passes.run(module, modules);
 }
 

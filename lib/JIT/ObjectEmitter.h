@@ -11,9 +11,8 @@
 namespace sluice {
 
 /// Describes this machine's processor with all its features or, if `processor`
-/// is not empty, that one.
-Result<std::unique_ptr<llvm::TargetMachine>>
-createHostMachine(llvm::StringRef processor);
+/// is not empty, that one. The result belongs to the calling thread.
+Result<llvm::TargetMachine *> getHostMachine(llvm::StringRef processor);
 
 Status checkHostCanRun(const llvm::TargetMachine &machine);
 

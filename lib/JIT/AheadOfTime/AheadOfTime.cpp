@@ -55,7 +55,7 @@ sluice::compileAheadOfTime(std::string_view source, const OutputOptions &output,
   if (!options.target)
     return Status(StatusCode::InvalidArgument, "no target was given");
   const Target &target = *options.target;
-  SLUICE_TRY_ASSIGN(auto machine, createHostMachine(chooseProcessor(target)));
+  SLUICE_TRY_ASSIGN(auto *machine, getHostMachine(chooseProcessor(target)));
 
   CompiledProgram program;
   Compilation compilation(options, *machine);
