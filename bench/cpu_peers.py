@@ -32,7 +32,7 @@ PARTS = ["speed", "shapes", "compile"]
 SHAPE_TARGET = 1.3
 # Sluice's time to a first result may be these multiples of the peers'.
 COMPILE_TARGETS = {"xla": 2, "iree": 0.25}
-CACHED_TARGET_NS = 5e6
+CACHED_TARGET_MS = 5
 
 Peers = Mapping[str, PeerProcess]
 
@@ -132,7 +132,8 @@ def compare_shapes(programs: list[Program], options: argparse.Namespace) -> None
 
 def compare_compile(programs: list[Program], peers: Peers, options: argparse.Namespace) -> None:
     peers = {name: peer for name, peer in peers.items() if name in COMPILE_TARGETS}
-    print("\nMilliseconds from text to a first result in a warm process, and of a cached compile")
+    print("\nMilliseconds from text to a first result in a warm process")
+    print("and of a compile that finds the program in the cache, in a warm and in a new process")
     for program in programs:
         workload, rounds = program.workload, defaultdict(list)
         for peer in peers.values():
@@ -141,6 +142,8 @@ def compare_compile(programs: list[Program], peers: Peers, options: argparse.Nam
             command = [options.bin / "sluice-bench-compile", program.source]
             for name, t in json.loads(subprocess.check_output(command)).items():
                 rounds[name].append(t)
+            report = subprocess.check_output([*program.command, "--benchmark=1"])
+            rounds["new_process_ns"].append(json.loads(report)["compile_ns"])
             for name, peer in peers.items():
                 rounds[name].append(peer.ask(Peer.time_first_result, workload))
         times = {name: statistics.median(values) for name, values in rounds.items()}
@@ -148,8 +151,8 @@ def compare_compile(programs: list[Program], peers: Peers, options: argparse.Nam
         for name in peers:
             verdict = judge(times["cold_ns"] / times[name], COMPILE_TARGETS[name])
             line += f" | {name}{times[name] / 1e6:7.1f}{verdict}"
-        line += f" | cached{times['cached_ns'] / 1e6:6.1f}"
-        print(f"{line}{judge(times['cached_ns'] / CACHED_TARGET_NS, 1)} of 5 ms", flush=True)
+        warm, new = times["cached_ns"] / 1e6, times["new_process_ns"] / 1e6
+        print(f"{line} | cached{warm:6.2f}{judge(new, CACHED_TARGET_MS)}", flush=True)
 
 
 def parse_options() -> argparse.Namespace:

@@ -2,8 +2,6 @@
 
 #include "Cache/Artifact.h"
 
-#include <cstring>
-
 using namespace sluice;
 using cache::Artifact;
 
@@ -66,8 +64,7 @@ struct Reader {
   void read(T &value) {
     if constexpr (std::is_scalar_v<T>) {
       value = T();
-      if (std::string_view raw = take(sizeof(T)); !raw.empty())
-        std::memcpy(&value, raw.data(), sizeof(T));
+      take(sizeof(T)).copy(reinterpret_cast<char *>(&value), sizeof(T));
     } else if constexpr (std::ranges::range<T>) {
       value = T(readCount());
       for (auto &element : value)
