@@ -15,11 +15,7 @@ namespace {
 class Frame {
 public:
   explicit Frame(std::span<const Parameter> parameters)
-      : slots(parameters.size()) {
-    size_t total = 0;
-    for (const Parameter &parameter : parameters)
-      total += countWords(parameter);
-    words = decltype(words)(total);
+      : words(countWords(parameters)), slots(parameters.size()) {
     int64_t *next = words.data();
     for (size_t i = 0; i < parameters.size(); ++i)
       slots[i] = std::exchange(next, next + countWords(parameters[i]));
@@ -46,6 +42,13 @@ private:
     return parameter.kind == Parameter::Kind::Scalar
                ? 1
                : Sizes + 2 * parameter.shape.size();
+  }
+
+  static size_t countWords(std::span<const Parameter> parameters) {
+    size_t total = 0;
+    for (const Parameter &parameter : parameters)
+      total += countWords(parameter);
+    return total;
   }
 
   SmallArray<int64_t, 64> words;

@@ -30,8 +30,6 @@ ArrayView ArrayView::getDense(ElementType elementType,
   return view;
 }
 
-bool ArrayView::empty() const { return std::ranges::count(shape, 0) > 0; }
-
 bool ArrayView::isDense() const {
   if (empty())
     return true;

@@ -41,7 +41,7 @@ struct ArrayView {
                             std::span<const int64_t> shape, MemorySpace space,
                             void *allocation);
 
-  bool empty() const;
+  bool empty() const { return std::ranges::find(shape, 0) != shape.end(); }
   /// Whether the elements are row-major with no gaps.
   bool isDense() const;
   /// The smallest span that holds every element.

@@ -37,10 +37,28 @@ std::optional<ElementType> parseElementType(std::string_view name);
 /// All names, separated by commas.
 std::string listElementTypes();
 
-size_t getByteSize(ElementType type);
+constexpr size_t getByteSize(ElementType type) {
+  using enum ElementType;
+  switch (type) {
+  case I1:
+  case I8:
+    return 1;
+  case I16:
+  case F16:
+  case BF16:
+    return 2;
+  case I32:
+  case F32:
+    return 4;
+  default:
+    return 8;
+  }
+}
 bool isFloat(ElementType type);
 /// I64 for an Index, and otherwise `type`.
-ElementType getStorageType(ElementType type);
+constexpr ElementType getStorageType(ElementType type) {
+  return type == ElementType::Index ? ElementType::I64 : type;
+}
 
 /// Spells a shape and its element type as MLIR does: "2x?xf32".
 std::string formatShape(std::span<const int64_t> shape, ElementType type);

@@ -12,7 +12,7 @@ static constexpr int64_t kGPUAlignment = 16;
 
 /// Whether the memory of `device` is the host's.
 static bool isCPU(const SluiceDevice *device) {
-  return device && &device->backend == getBackend(0);
+  return device && device->backend.ordinal == 0;
 }
 
 /// Whether the strides and the alignment of `view` suit `parameter`.
@@ -37,18 +37,16 @@ Status Adaptation::fill(const SluiceArray &original, const ArrayView &view,
     return copyAndWait(&original, &copy);
   }
   // Through memory of our own, so that the upload need not be waited for.
-  SLUICE_TRY_ASSIGN(SluiceArray between, allocateArray(view, nullptr, nullptr));
+  SLUICE_TRY_ASSIGN(SluiceArray between,
+                    allocateArray(original, nullptr, nullptr));
   auto owner = Ref<Owner>::adopt(getOwner(between));
   SLUICE_TRY(copyAndWait(&original, &between));
   return enqueueCopy(&between, &copy, stream);
 }
 
-Result<ArrayView>
-Adaptation::adapt(size_t position, const SluiceArray &argument, Owner *&owner) {
+Status Adaptation::adapt(size_t position, const SluiceArray &argument,
+                         ArrayView &view, Owner *&owner) {
   const Parameter &parameter = signature.arguments[position];
-  Result<ArrayView> view = importArray(&argument, Alignment::Any);
-  if (!view.ok())
-    return signature.refuse(position, view.status().message());
   SluiceDevice *holder = argument.device;
   SluiceDevice *wanted =
       parameter.space == MemorySpace::Device ? &stream.device : nullptr;
@@ -58,23 +56,25 @@ Adaptation::adapt(size_t position, const SluiceArray &argument, Owner *&owner) {
     SLUICE_TRY(producer.getHandle()->synchronize());
     holder = nullptr;
   }
-  SLUICE_TRY(signature.checkType(position, *view));
+  SLUICE_TRY(signature.checkType(position, view));
   bool isLent = !holder && isCPU(wanted);
-  if ((holder == wanted || isLent) && fits(parameter, *view)) {
+  if ((holder == wanted || isLent) && fits(parameter, view)) {
     usesHostMemory |= isLent;
-    view->space = parameter.space;
-    return view;
+    view.space = parameter.space;
+    return {};
   }
 
   SluiceArray original = argument;
   original.device = holder;
-  SLUICE_TRY_ASSIGN(SluiceArray copy,
-                    allocateArray(*view, wanted, wanted ? &stream : nullptr));
+  SLUICE_TRY_ASSIGN(
+      SluiceArray copy,
+      allocateArray(original, wanted, wanted ? &stream : nullptr));
   owner = getOwner(copy);
   copies.push_back(
       {original, copy, Ref<Owner>::adopt(owner), parameter.isWritten});
-  SLUICE_TRY(fill(original, *view, copy));
-  return importArray(&copy, Alignment::Element);
+  SLUICE_TRY(fill(original, view, copy));
+  importArray(copy, view);
+  return {};
 }
 
 Status Adaptation::finish() {

@@ -14,10 +14,10 @@ public:
   Adaptation(const Signature &signature, SluiceStream &stream)
       : signature(signature), stream(stream) {}
 
-  /// The view to pass for `argument`. If that is of a copy, `owner` becomes the
-  /// copy's, which lives as long as this object.
-  Result<ArrayView> adapt(size_t position, const SluiceArray &argument,
-                          Owner *&owner);
+  /// Makes `view` and `owner`, which are those of `argument`, what to pass for
+  /// it. A copy lives at least as long as this object.
+  Status adapt(size_t position, const SluiceArray &argument, ArrayView &view,
+               Owner *&owner);
 
   /// After the call: copies written arguments back, and waits for the work on
   /// host memory.

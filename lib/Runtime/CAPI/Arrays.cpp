@@ -11,9 +11,8 @@ static_assert(SLUICE_I1 == int(ElementType::I1) &&
               SLUICE_INDEX == int(ElementType::Index) &&
               SLUICE_F64 == int(ElementType::F64));
 
-/// A row-major view with no memory yet. Fails as importArray does.
-static Result<ArrayView> describe(int32_t type, int32_t rank,
-                                  const int64_t *shape) {
+/// Fails as checkArray does.
+static Status checkShape(int32_t type, int32_t rank, const int64_t *shape) {
   if (type < SLUICE_I1 || type > SLUICE_F64)
     return invalidArgument("has the unknown element type ", type);
   if (rank < 0 || rank > SLUICE_MAX_RANK)
@@ -21,107 +20,113 @@ static Result<ArrayView> describe(int32_t type, int32_t rank,
                            SLUICE_MAX_RANK);
   if (rank > 0 && !shape)
     return invalidArgument("has a null shape");
-  std::span extents(shape, rank);
-  if (Result<int64_t> size = computeByteSize(ElementType(type), extents);
+  if (Result<int64_t> size =
+          computeByteSize(ElementType(type), std::span(shape, rank));
       !size.ok())
     return size.status().withContext("has an invalid shape");
-  return ArrayView::getDense(ElementType(type), extents, MemorySpace::Host,
-                             nullptr);
-}
-
-/// Whether the bytes from the first element to the farthest can be counted.
-static bool hasBoundedSpan(const ArrayView &view) {
-  constexpr int64_t kMaxReach = INT64_MAX / 16 / SLUICE_MAX_RANK;
-  for (size_t i = 0; i < view.shape.size(); ++i) {
-    int64_t reach = 0;
-    if (__builtin_mul_overflow(view.shape[i] - 1, view.strides[i], &reach) ||
-        reach > kMaxReach || reach < -kMaxReach)
-      return false;
-  }
-  return true;
-}
-
-/// Places `view`, which `describe` gave, at `data`. Fails as importArray does.
-static Status place(ArrayView &view, const SluiceDevice *device, void *data,
-                    const int64_t *strides, Alignment alignment) {
-  view.space = device ? MemorySpace::Device : MemorySpace::Host;
-  view.base = static_cast<std::byte *>(data);
-  if (strides)
-    std::copy_n(strides, view.strides.size(), view.strides.begin());
-  if (view.empty())
-    return {};
-  if (!data)
-    return invalidArgument("has no data");
-  if (alignment == Alignment::Element &&
-      (uintptr_t(data) & (getByteSize(view.elementType) - 1)) != 0)
-    return invalidArgument("has data that is not aligned to its elements");
-  if (!hasBoundedSpan(view))
-    return invalidArgument("has strides that overflow");
   return {};
 }
 
-Result<ArrayView> runtime::importArray(const SluiceArray *array,
-                                       Alignment alignment) {
-  if (!array)
-    return invalidArgument("is null");
-  Result<ArrayView> view = describe(array->type, array->rank, array->shape);
-  SLUICE_TRY(view.status());
-  SLUICE_TRY(
-      place(*view, array->device, array->data, array->strides, alignment));
-  view->allocation = array->allocation;
-  return view;
+/// Checks the data and strides of an array that has a valid shape.
+static Status checkElements(const SluiceArray &array, Alignment alignment) {
+  // The bytes from the first element to the farthest must be countable.
+  constexpr int64_t kMaxReach = INT64_MAX / 16 / SLUICE_MAX_RANK;
+  bool overflows = false;
+  for (int32_t i = 0; i < array.rank; ++i) {
+    if (array.shape[i] == 0)
+      return {};
+    int64_t reach = 0;
+    overflows |=
+        __builtin_mul_overflow(array.shape[i] - 1, array.strides[i], &reach) ||
+        reach > kMaxReach || reach < -kMaxReach;
+  }
+  if (!array.data)
+    return invalidArgument("has no data");
+  if (alignment == Alignment::Element &&
+      (uintptr_t(array.data) & (getByteSize(ElementType(array.type)) - 1)) != 0)
+    return invalidArgument("has data that is not aligned to its elements");
+  return overflows ? invalidArgument("has strides that overflow") : Status();
 }
 
-SluiceArray runtime::exportArray(const ArrayView &view, SluiceDevice *device,
-                                 Ref<Owner> owner) {
-  SluiceArray array = {};
+Status runtime::checkArray(const SluiceArray &array, Alignment alignment) {
+  SLUICE_TRY(checkShape(array.type, array.rank, array.shape));
+  return checkElements(array, alignment);
+}
+
+void runtime::importArray(const SluiceArray &array, ArrayView &view) {
+  view.elementType = ElementType(array.type);
+  view.space = array.device ? MemorySpace::Device : MemorySpace::Host;
+  view.allocation = array.allocation;
+  view.base = static_cast<std::byte *>(array.data);
+  view.offset = 0;
+  view.shape.assign(std::span(array.shape, array.rank));
+  view.strides.assign(std::span(array.strides, array.rank));
+}
+
+void runtime::exportArray(const ArrayView &view, SluiceDevice *device,
+                          Ref<Owner> owner, SluiceArray &array) {
+  array = {};
   array.type = int32_t(view.elementType);
   array.rank = int32_t(view.shape.size());
   array.device = view.space == MemorySpace::Device ? device : nullptr;
   array.data = view.base + view.offset * int64_t(getByteSize(view.elementType));
-  std::ranges::copy(view.shape, array.shape);
-  std::ranges::copy(view.strides, array.strides);
+  for (size_t i = 0; i < view.shape.size(); ++i) {
+    array.shape[i] = view.shape[i];
+    array.strides[i] = view.strides[i];
+  }
   array.allocation = view.allocation;
   array.owner = owner.release();
+}
+
+/// An array of a valid shape, with no memory yet. Null `strides` mean
+/// row-major.
+static SluiceArray describe(int32_t type, int32_t rank, const int64_t *shape,
+                            const int64_t *strides) {
+  SluiceArray array = {};
+  array.type = type;
+  array.rank = rank;
+  int64_t dense = 1;
+  for (int32_t i = rank; i-- > 0; dense *= shape[i]) {
+    array.shape[i] = shape[i];
+    array.strides[i] = strides ? strides[i] : dense;
+  }
   return array;
 }
 
-Result<SluiceArray> runtime::allocateArray(const ArrayView &like,
+Result<SluiceArray> runtime::allocateArray(const SluiceArray &like,
                                            SluiceDevice *device,
                                            SluiceStream *stream) {
   SLUICE_TRY_ASSIGN(int64_t size,
-                    computeByteSize(like.elementType, like.shape));
+                    computeByteSize(ElementType(like.type),
+                                    std::span(like.shape, like.rank)));
   Ref<Owner> owner(new Owner);
   Allocator allocator = getAllocator(device);
   SLUICE_TRY_ASSIGN(owner->buffer,
                     stream ? allocator.allocate(size, Stream(stream))
                            : allocator.allocate(size));
-  ArrayView view = ArrayView::getDense(
-      like.elementType, like.shape,
-      device ? MemorySpace::Device : MemorySpace::Host, owner->buffer.data());
-  return exportArray(view, device, std::move(owner));
+  SluiceArray array = describe(like.type, like.rank, like.shape, nullptr);
+  array.device = device;
+  array.data = array.allocation = owner->buffer.data();
+  array.owner = owner.release();
+  return array;
 }
 
-/// Completes the sentence that a failure of `describe` or `place` ends.
+/// Completes the sentence that a failure of checkArray ends.
 static Status aboutArray(const Status &status) {
-  return status.ok() ? status : invalidArgument("the array ", status.message());
-}
-
-static Status borrow(SluiceDevice *device, void *data, Result<ArrayView> view,
-                     const int64_t *strides, Alignment alignment,
-                     SluiceArray *array) {
-  SLUICE_REQUIRE(array);
-  SLUICE_TRY(aboutArray(view.status()));
-  SLUICE_TRY(aboutArray(place(*view, device, data, strides, alignment)));
-  *array = exportArray(*view, device, {});
-  return {};
+  return status.ok() ? Status()
+                     : invalidArgument("the array ", status.message());
 }
 
 int32_t sluice_array_wrap(void *data, int32_t type, int32_t rank,
                           const int64_t *shape, SluiceArray *array) {
-  return answer([&] {
-    return borrow(nullptr, data, describe(type, rank, shape), nullptr,
-                  Alignment::Element, array);
+  return answer([&]() -> Status {
+    SLUICE_REQUIRE(array);
+    SLUICE_TRY(aboutArray(checkShape(type, rank, shape)));
+    SluiceArray wrapped = describe(type, rank, shape, nullptr);
+    wrapped.data = data;
+    SLUICE_TRY(aboutArray(checkElements(wrapped, Alignment::Element)));
+    *array = wrapped;
+    return {};
   });
 }
 
@@ -130,10 +135,15 @@ int32_t sluice_array_borrow(SluiceDevice *device, void *data, int32_t type,
                             const int64_t *strides, SluiceRelease release,
                             void *context, SluiceArray *array) {
   return answer([&]() -> Status {
-    SLUICE_TRY(borrow(device, data, describe(type, rank, shape), strides,
-                      Alignment::Any, array));
+    SLUICE_REQUIRE(array);
+    SLUICE_TRY(aboutArray(checkShape(type, rank, shape)));
+    SluiceArray borrowed = describe(type, rank, shape, strides);
+    borrowed.device = device;
+    borrowed.data = data;
+    SLUICE_TRY(aboutArray(checkElements(borrowed, Alignment::Any)));
     if (release)
-      array->owner = Owner::create(release, context).release();
+      borrowed.owner = Owner::create(release, context).release();
+    *array = borrowed;
     return {};
   });
 }
@@ -142,9 +152,10 @@ int32_t sluice_array_allocate(SluiceDevice *device, int32_t type, int32_t rank,
                               const int64_t *shape, SluiceArray *array) {
   return answer([&]() -> Status {
     SLUICE_REQUIRE(array);
-    Result<ArrayView> view = describe(type, rank, shape);
-    SLUICE_TRY(aboutArray(view.status()));
-    return store(allocateArray(*view, device, /*stream=*/nullptr), array);
+    SLUICE_TRY(aboutArray(checkShape(type, rank, shape)));
+    return store(allocateArray(describe(type, rank, shape, nullptr), device,
+                               /*stream=*/nullptr),
+                 array);
   });
 }
 

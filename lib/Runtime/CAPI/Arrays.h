@@ -12,16 +12,19 @@ namespace sluice::runtime {
 enum class Alignment : bool { Any, Element };
 
 /// Checks a caller's array. A failure's message is the end of a sentence about
-/// the array, such as "is null".
-Result<ArrayView> importArray(const SluiceArray *array, Alignment alignment);
+/// the array, such as "has no data".
+Status checkArray(const SluiceArray &array, Alignment alignment);
+
+/// Makes `view` describe an array that has been checked.
+void importArray(const SluiceArray &array, ArrayView &view);
 
 /// The rank must be at most SLUICE_MAX_RANK. `owner` may be null.
-SluiceArray exportArray(const ArrayView &view, SluiceDevice *device,
-                        Ref<Owner> owner);
+void exportArray(const ArrayView &view, SluiceDevice *device, Ref<Owner> owner,
+                 SluiceArray &array);
 
 /// A row-major array of the type and shape of `like`, on `device` or the host.
 /// It is usable at once or, if there is a `stream`, by that stream's new work.
-Result<SluiceArray> allocateArray(const ArrayView &like, SluiceDevice *device,
+Result<SluiceArray> allocateArray(const SluiceArray &like, SluiceDevice *device,
                                   SluiceStream *stream);
 
 /// As sluice_array_copy and sluice_array_copy_async.

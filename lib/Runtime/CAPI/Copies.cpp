@@ -17,10 +17,13 @@ struct Sides {
 
 static Result<ArrayView> importSide(std::string_view name,
                                     const SluiceArray *array) {
-  Result<ArrayView> view = importArray(array, Alignment::Any);
-  if (view.ok())
-    return view;
-  return invalidArgument("the ", name, ' ', view.status().message());
+  if (Status status = array ? checkArray(*array, Alignment::Any)
+                            : invalidArgument("is null");
+      !status.ok())
+    return invalidArgument("the ", name, ' ', status.message());
+  ArrayView view;
+  importArray(*array, view);
+  return view;
 }
 
 static Result<Sides> importSides(const SluiceArray *source,

@@ -8,19 +8,6 @@
 using namespace sluice;
 using namespace sluice::runtime;
 
-static Result<ArrayView> importArgument(const Signature &signature,
-                                        size_t position,
-                                        const SluiceArray &array,
-                                        const SluiceDevice &device) {
-  Result<ArrayView> view = importArray(&array, Alignment::Element);
-  if (!view.ok())
-    return signature.refuse(position, view.status().message());
-  if (array.device && array.device != &device)
-    return signature.refuse(position, concat("is on ", array.device->name,
-                                             ", and not on ", device.name));
-  return view;
-}
-
 namespace {
 /// Finds what keeps the memory of each result, and gives it to the caller.
 struct ResultExporter {
@@ -63,7 +50,7 @@ void ResultExporter::exportResult(size_t position) {
     if (view.elementType == ElementType::I1)
       owner->scalar &= 1;
     view.base = reinterpret_cast<std::byte *>(&owner->scalar);
-    places[position] = exportArray(view, nullptr, std::move(owner));
+    exportArray(view, nullptr, std::move(owner), places[position]);
     places[position].allocation = nullptr;
     return;
   }
@@ -71,8 +58,8 @@ void ResultExporter::exportResult(size_t position) {
   // A program that uses several devices may leave a result on any of them.
   std::optional<Device> holder =
       owner ? owner->buffer.getDevice() : std::nullopt;
-  places[position] = exportArray(view, holder ? holder->getHandle() : &device,
-                                 std::move(owner));
+  exportArray(view, holder ? holder->getHandle() : &device, std::move(owner),
+              places[position]);
 }
 
 Status runtime::invokeWithArrays(const std::shared_ptr<Code> &code,
@@ -83,25 +70,34 @@ Status runtime::invokeWithArrays(const std::shared_ptr<Code> &code,
   SluiceDevice &device = stream.device;
   SmallArray<ArrayView, 4> views(arguments.size());
   SmallArray<Owner *, 4> owners(arguments.size());
+  bool adapts = (flags & SLUICE_INVOKE_ADAPT) != 0;
   Adaptation adaptation(signature, stream);
   for (size_t i = 0; i < arguments.size(); ++i) {
-    owners[i] = getOwner(arguments[i]);
-    SLUICE_TRY_ASSIGN(views[i],
-                      flags & SLUICE_INVOKE_ADAPT
-                          ? adaptation.adapt(i, arguments[i], owners[i])
-                          : importArgument(signature, i, arguments[i], device));
+    const SluiceArray &array = arguments[i];
+    if (Status status =
+            checkArray(array, adapts ? Alignment::Any : Alignment::Element);
+        !status.ok())
+      return signature.refuse(i, status.message());
+    importArray(array, views[i]);
+    owners[i] = getOwner(array);
+    if (adapts)
+      SLUICE_TRY(adaptation.adapt(i, array, views[i], owners[i]));
+    else if (array.device && array.device != &device)
+      return signature.refuse(i, concat("is on ", array.device->name,
+                                        ", and not on ", device.name));
     // A result that is a view of the argument is known by this.
     if (!views[i].allocation)
       views[i].allocation = views[i].base;
   }
 
-  SLUICE_TRY_ASSIGN(Results given, code->invoke(Device(&device), views));
+  Result<Results> given = code->invoke(Device(&device), views);
+  SLUICE_TRY(given.status());
   for (const SluiceArray &argument : arguments)
     if (argument.device == &device)
       noteUse(argument, stream);
   SLUICE_TRY(adaptation.finish());
 
-  ResultExporter exporter{code, device, views, owners, given, results};
+  ResultExporter exporter{code, device, views, owners, *given, results};
   for (size_t i = 0; i < results.size(); ++i)
     exporter.exportResult(i);
   return {};

@@ -3,6 +3,7 @@
 #include "Testing.h"
 #include "sluice/Support/DeviceString.h"
 #include "sluice/Support/Priority.h"
+#include "sluice/Support/SmallArray.h"
 #include "sluice/Support/Strings.h"
 #include "sluice/Support/Target.h"
 
@@ -99,4 +100,26 @@ TEST(Strings, ConcatTellsCharactersFromNumbers) {
 
 TEST(Strings, NormalizeNameLeavesInnerSpacesAndOtherAlphabets) {
   EXPECT_EQ(normalizeName("\n A É\r"), "a É");
+}
+
+TEST(SmallArray, OwnsItsElementsWithinAndBeyondItsRoom) {
+  auto shared = std::make_shared<int>();
+  for (long count = 0; count <= 3; ++count) {
+    SmallArray<std::shared_ptr<int>, 2> first(count);
+    std::ranges::fill(first, shared);
+    auto copy = first;
+    auto moved = std::move(first);
+    EXPECT_EQ(shared.use_count(), 1 + 2 * count);
+    EXPECT_EQ(copy, moved);
+    copy = {shared};
+    EXPECT_EQ(shared.use_count(), 2 + count);
+
+    SmallArray<long, 2> zeros(count), numbers;
+    EXPECT_EQ(std::ranges::count(zeros, 0), count);
+    std::vector<long> sevens(count, 7);
+    numbers.assign(sevens);
+    zeros = std::move(numbers);
+    EXPECT_TRUE(std::ranges::equal(zeros, sevens));
+  }
+  EXPECT_EQ(shared.use_count(), 1);
 }
