@@ -8,6 +8,7 @@
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -95,6 +96,22 @@ static void internalize(llvm::Module &module) {
   }
 }
 
+/// An entry only unpacks descriptors, and passes them on. Inlined, most of
+/// their fields are unused. A call would pass them all, and selecting
+/// instructions for a model's thousand arguments takes as long as for all its
+/// kernels.
+static void inlineIntoEntries(llvm::Module &module) {
+  for (llvm::Function &function : module) {
+    auto *call = function.hasOneUse()
+                     ? dyn_cast<llvm::CallInst>(function.user_back())
+                     : nullptr;
+    if (call && call->getCalledFunction() == &function &&
+        function.hasInternalLinkage() &&
+        call->getFunction()->getName().starts_with(kEntryPrefix))
+      call->addFnAttr(llvm::Attribute::AlwaysInline);
+  }
+}
+
 /// Generated kernels arrive tiled, unrolled and vectorised, and gain nothing
 /// from the rest of -O2, which would add a quarter to the compile time.
 static constexpr llvm::StringLiteral kCleanUp =
@@ -170,6 +187,7 @@ sluice::translate(mlir::ModuleOp module, llvm::LLVMContext &context,
   translated->setTargetTriple(machine.getTargetTriple());
   translated->setDataLayout(machine.createDataLayout());
   internalize(*translated);
+  inlineIntoEntries(*translated);
   // A large frame must hit the guard page, and not step over it.
   for (llvm::Function &function : *translated)
     if (!function.isDeclaration())
