@@ -157,7 +157,8 @@ def main() -> None:
         else:
             pending.append((unit, entry))
     with ThreadPoolExecutor(options.jobs) as pool:
-        failures = list(pool.map(lambda job: check(*job, build, plugin), pending)).count(False)
+        jobs = [pool.submit(check, unit, entry, build, plugin) for unit, entry in pending]
+    failures = sum(not job.result() for job in jobs)
 
     for entry in options.cache.glob("?" * 64):
         if entry.stat().st_mtime < time.time() - UNUSED_ENTRY_SECONDS:
