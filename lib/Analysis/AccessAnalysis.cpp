@@ -7,11 +7,6 @@
 using namespace mlir;
 using namespace sluice;
 
-bool sluice::mayHaveCallers(Operation *function) {
-  Operation *table = function->getParentOp();
-  return table && !SymbolTable::symbolKnownUseEmpty(function, table);
-}
-
 /// The operands of the op that defines `value` have been evaluated.
 const Known *AccessAnalysis::evaluate(Value value) {
   if (auto result = dyn_cast<OpResult>(value)) {
@@ -25,9 +20,8 @@ const Known *AccessAnalysis::evaluate(Value value) {
   if (!isa<BaseMemRefType>(value.getType()) || !block->isEntryBlock() ||
       !isa<FunctionOpInterface>(function))
     return evaluator.createUnknown(value);
-  if (!hasCallers.contains(function))
-    hasCallers[function] = mayHaveCallers(function);
-  return evaluator.viewAll(evaluator.createBuffer(value, hasCallers[function]));
+  return evaluator.viewAll(
+      evaluator.createBuffer(value, !hasDistinctArguments(function)));
 }
 
 const Known &AccessAnalysis::get(Value value) {
@@ -67,14 +61,23 @@ const Effects &AccessAnalysis::getEffects(Operation *op) {
   return *entry;
 }
 
-bool AccessAnalysis::mayOverlap(const Access &a, const Access &b) {
+bool AccessAnalysis::mayOverlap(const BufferAccess &a, const BufferAccess &b) {
   if (a.buffer != b.buffer)
     return mayAlias(*a.buffer, *b.buffer);
   return overlaps(a.footprint, b.footprint, evaluator.getSymbols()) !=
          Answer::No;
 }
 
-bool AccessAnalysis::mayConflict(const Access &a, const Access &b) {
+bool AccessAnalysis::mayOverlap(Value a, Value b) {
+  auto readAll = [&](Value memref) {
+    const View &view = getView(memref);
+    return BufferAccess{view.buffer, evaluator.getFootprint(view),
+                        AccessKind::Read, nullptr, nullptr};
+  };
+  return mayOverlap(readAll(a), readAll(b));
+}
+
+bool AccessAnalysis::mayConflict(const BufferAccess &a, const BufferAccess &b) {
   return (a.kind != AccessKind::Read || b.kind != AccessKind::Read) &&
          mayOverlap(a, b);
 }
@@ -82,8 +85,8 @@ bool AccessAnalysis::mayConflict(const Access &a, const Access &b) {
 bool AccessAnalysis::mayConflict(Operation *a, Operation *b) {
   if (hasOtherEffects(a) && hasOtherEffects(b))
     return true;
-  return llvm::any_of(get(a), [&](const Access &first) {
-    return llvm::any_of(get(b), [&](const Access &second) {
+  return llvm::any_of(get(a), [&](const BufferAccess &first) {
+    return llvm::any_of(get(b), [&](const BufferAccess &second) {
       return mayConflict(first, second);
     });
   });

@@ -5,6 +5,13 @@ add_sluice_mlir_library(SluiceAnalysis
   Footprint.cpp
   HappensBefore.cpp
   Numbers.cpp
+  Races/Branches.cpp
+  Races/Checks.cpp
+  Races/Explorer.cpp
+  Races/Handles.cpp
+  Races/History.cpp
+  Races/Loops.cpp
+  Races/Outlines.cpp
   Solver.cpp
   Timeline.cpp
   Views.cpp

@@ -75,8 +75,9 @@ private:
   Operation *anchor;
 
   Effects effects;
+  Operation *site = nullptr;
   llvm::SmallDenseMap<Value, const Known *, 8> values;
-  SmallVector<Linear> guards;
+  SmallVector<Linear, 0> guards;
   llvm::SmallDenseSet<unsigned> counters;
   SmallPtrSet<const Buffer *, 4> locals;
   SmallVector<Operation *> callees;
@@ -106,15 +107,13 @@ Linear Collector::count(const Linear &limit) {
   return counter;
 }
 
-/// Adds the guards that follow from `condition`, as far as they are linear.
+/// Adds the guards that follow from `condition`.
 void Collector::assume(const Linear &condition) {
-  if (condition.isConstant())
-    return guard(condition - 1);
   bool isNegated = !condition.getSymbol();
   std::optional<unsigned> number =
       (isNegated ? 1 - condition : condition).getSymbol();
   if (!number)
-    return;
+    return guard(condition - 1);
   const Symbol &symbol = symbols[*number];
   if (symbol.kind == Symbol::IsNonNegative) {
     guard(isNegated ? -1 - symbol.lhs : symbol.lhs);
@@ -124,6 +123,8 @@ void Collector::assume(const Linear &condition) {
   } else if (symbol.kind == Symbol::Both && !isNegated) {
     assume(symbol.lhs);
     assume(symbol.rhs);
+  } else {
+    guard(condition - 1);
   }
 }
 
@@ -158,8 +159,8 @@ void Collector::add(Operation *op, const View &view, AccessKind kind,
   if (!swept.offset.isConstant())
     footprint.guards = std::move(relevant);
   if (!footprint.isEmpty())
-    effects.accesses.push_back(
-        {view.buffer, std::move(footprint), kind, op, isCertain});
+    effects.accesses.push_back({view.buffer, std::move(footprint), kind, op,
+                                site ? site : op, isCertain, guards});
 }
 
 void Collector::addElements(Operation *op, Value memref, AccessKind kind,
@@ -373,6 +374,9 @@ void Collector::visit(Region &region) {
 
 void Collector::visit(Operation *op) {
   using enum AccessKind;
+  bool isSite =
+      op->hasTrait<HostOnly>() || isa<CallOpInterface, linalg::LinalgOp>(op);
+  llvm::SaveAndRestore enter(site, !site && isSite ? op : site);
   TypeSwitch<Operation *>(op)
       .Case([&](linalg::LinalgOp linalg) { visitLinalg(linalg); })
       .Case([&](LaunchOp launch) { visitLaunch(launch); })
@@ -409,7 +413,7 @@ void Collector::visit(Operation *op) {
         visitByEffects(op);
         // Masks and index vectors select some of the elements.
         if (isa_and_present<vector::VectorDialect>(op->getDialect()))
-          for (Access &access : llvm::drop_begin(effects.accesses, first))
+          for (BufferAccess &access : llvm::drop_begin(effects.accesses, first))
             access.footprint = {.bounds = access.footprint.bounds};
         if (op->getNumRegions() != 0)
           visitRegions(op);

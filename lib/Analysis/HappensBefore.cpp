@@ -102,7 +102,6 @@ private:
   HappensBefore &result;
   FunctionOpInterface function;
   Timeline timeline;
-  std::optional<bool> hasCallers;
 
   DenseMap<Value, Handle> handles;
   std::vector<HandleInfo> infos{1};
@@ -128,9 +127,7 @@ Handle HappensBefore::Builder::getHandle(Value value) {
   if (isa_and_present<StreamCreateOp, EventCreateOp>(op)) {
     info.sharing = isPrivate(value) ? Private : Distinct;
   } else if (!op && value.getParentBlock() == &function.front()) {
-    if (!hasCallers)
-      hasCallers = mayHaveCallers(function);
-    info.sharing = *hasCallers ? Unknown : Distinct;
+    info.sharing = hasDistinctArguments(function) ? Distinct : Unknown;
   }
   if (isa_and_present<StreamCreateOp, StreamCurrentOp, StreamDefaultOp>(op))
     info.device = resolve(op->getOperand(0));

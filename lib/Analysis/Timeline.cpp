@@ -10,10 +10,10 @@ constexpr size_t kMaxOpenLanes = 32;
 
 const Point *OrderGraph::addPoint(Point::Kind kind, Operation *op,
                                   const Point *previous, const Point *source,
-                                  Clock clock) {
+                                  Clock clock, const Point *host) {
   unsigned index = points.size();
   return points.emplace_back(
-      new (arena) Point{kind, index, op, previous, source, clock});
+      new (arena) Point{kind, index, op, previous, source, host, clock});
 }
 
 /// A lane can go on only on a path that has all of its work.
@@ -28,17 +28,22 @@ unsigned Timeline::chooseLane(Handle stream) {
   return lanes.emplace_back(graph->laneLengths.size() - 1);
 }
 
+Clock Timeline::getStart(Handle stream) {
+  const Point *point = handles[stream];
+  if (point && point->host == handles[kHost])
+    return point->clock;
+  return graph->join(sluice::getClock(point), getClock(kHost));
+}
+
 Epoch Timeline::enqueue(Handle stream, Operation *op) {
   unsigned lane = chooseLane(stream);
   Epoch epoch{lane, ++graph->laneLengths[lane]};
   enqueued = enqueued.with(lane, epoch.time, graph->arena);
 
-  const Point *previous = handles[stream], *host = handles[kHost];
-  Clock clock = sluice::getClock(previous);
-  if (!previous || previous->source != host)
-    clock = graph->join(clock, sluice::getClock(host));
-  set(stream, graph->addPoint(Point::Work, op, previous, host,
-                              clock.with(lane, epoch.time, graph->arena)));
+  const Point *host = handles[kHost];
+  Clock clock = getStart(stream).with(lane, epoch.time, graph->arena);
+  set(stream,
+      graph->addPoint(Point::Work, op, handles[stream], host, clock, host));
   return epoch;
 }
 
@@ -48,8 +53,10 @@ void Timeline::record(Handle event, Handle stream, Operation *op) {
 }
 
 void Timeline::wait(Handle waiter, Handle other, Operation *op) {
-  set(waiter, graph->addPoint(Point::Relay, op, handles[waiter], handles[other],
-                              graph->join(getClock(waiter), getClock(other))));
+  const Point *previous = handles[waiter];
+  set(waiter, graph->addPoint(Point::Relay, op, previous, handles[other],
+                              graph->join(getClock(waiter), getClock(other)),
+                              previous ? previous->host : nullptr));
 }
 
 void Timeline::waitForAll(Operation *op) {
@@ -59,9 +66,15 @@ void Timeline::waitForAll(Operation *op) {
 
 void Timeline::observe(Handle handle) {
   const Point *point = handles[handle];
-  if (point && point->kind == Point::Relay)
-    set(handle,
-        graph->addPoint(Point::Work, nullptr, point, nullptr, point->clock));
+  if (!point || point->kind == Point::Work)
+    return;
+  if (handle == kHost)
+    return set(kHost, graph->addPoint(Point::Work, nullptr, point, nullptr,
+                                      point->clock));
+  observe(kHost);
+  const Point *host = handles[kHost];
+  set(handle, graph->addPoint(Point::Work, nullptr, point, host,
+                              getStart(handle), host));
 }
 
 Clock Timeline::merge(const Timeline &other) {

@@ -11,20 +11,24 @@ namespace sluice {
 
 enum class AccessKind { Read, Write, Atomic, Free };
 
-struct Access {
+struct BufferAccess {
   const Buffer *buffer;
   Footprint footprint;
   AccessKind kind;
   /// The innermost op, which may be in a region or a callee.
   mlir::Operation *op;
+  /// The work, call or linalg op that holds or leads to `op`, or else `op`.
+  mlir::Operation *site;
   /// False for a write by code that cannot be seen, and may only read.
   bool isCertain = true;
+  /// It happens only if all of these are non-negative.
+  llvm::SmallVector<Linear, 0> conditions = {};
 };
 
 /// All that an op does, with what is nested in it and what it calls. Memory
 /// that it allocates for itself is left out.
 struct Effects {
-  llvm::SmallVector<Access, 0> accesses;
+  llvm::SmallVector<BufferAccess, 0> accesses;
   /// Whether it prints, calls external code, or has effects that are not known.
   bool hasOthers = false;
 };
@@ -47,15 +51,17 @@ class AccessAnalysis : private Scope {
 public:
   explicit AccessAnalysis(mlir::Operation *anchor) : anchor(anchor) {}
 
-  llvm::ArrayRef<Access> get(mlir::Operation *op) {
+  llvm::ArrayRef<BufferAccess> get(mlir::Operation *op) {
     return getEffects(op).accesses;
   }
   bool hasOtherEffects(mlir::Operation *op) { return getEffects(op).hasOthers; }
   const Buffer *getBuffer(mlir::Value memref) { return getView(memref).buffer; }
 
-  bool mayOverlap(const Access &a, const Access &b);
+  bool mayOverlap(const BufferAccess &a, const BufferAccess &b);
+  /// Whether two memrefs may have an element in common.
+  bool mayOverlap(mlir::Value a, mlir::Value b);
   /// Whether they may overlap, and one does more than read.
-  bool mayConflict(const Access &a, const Access &b);
+  bool mayConflict(const BufferAccess &a, const BufferAccess &b);
   /// Whether any of their accesses may conflict, or both have other effects.
   bool mayConflict(mlir::Operation *a, mlir::Operation *b);
 
@@ -67,14 +73,16 @@ private:
   mlir::Operation *anchor;
   Evaluator evaluator;
   mlir::SymbolTableCollection symbols;
-  llvm::DenseMap<mlir::Operation *, bool> hasCallers;
   llvm::DenseMap<mlir::Value, const Known *> values;
   llvm::DenseMap<mlir::Operation *, std::unique_ptr<Effects>> effects;
 };
 
-/// Whether `function` may be called from within its module, which unlike an
-/// outside caller can pass the same buffer or handle twice.
-bool mayHaveCallers(mlir::Operation *function);
+/// Whether the arguments of `function` differ from each other. The calling
+/// convention says so, but binds only public functions.
+inline bool hasDistinctArguments(mlir::Operation *function) {
+  return mlir::SymbolTable::getSymbolVisibility(function) ==
+         mlir::SymbolTable::Visibility::Public;
+}
 
 } // namespace sluice
 

@@ -72,6 +72,7 @@ public:
 class Evaluator {
 public:
   Symbols &getSymbols() { return symbols; }
+  unsigned getNumBuffers() const { return buffers.size(); }
 
   /// Computes `result` from the operands of its op, or gives null. Allocations
   /// and ops with regions are left to the caller.

@@ -55,13 +55,10 @@ public:
         mergeNodes<IsUnion>(a.root, b.root, 0, 1, arena, combine));
   }
 
-  /// Whether no element is greater than that of `other`.
-  bool isAtMost(PersistentArray other) const {
-    return isAtMost(root, other.root);
+  /// Whether no element is greater than both that of `a` and that of `b`.
+  bool isAtMost(PersistentArray a, PersistentArray b = {}) const {
+    return isAtMost(root, a.root, b.root);
   }
-
-  /// Whether the two are the same version, which is more than being equal.
-  bool isIdenticalTo(PersistentArray other) const { return root == other.root; }
 
 private:
   static constexpr unsigned kValues = 8, kChildren = 4;
@@ -100,15 +97,15 @@ private:
     return merged == left ? a : new (arena) Node(merged);
   }
 
-  static bool isAtMost(const Node *a, const Node *b) {
-    if (!a || a == b)
+  static bool isAtMost(const Node *node, const Node *a, const Node *b) {
+    if (!node || node == a || node == b)
       return true;
-    const Node &bound = orEmpty(b);
+    const Node &left = orEmpty(a), &right = orEmpty(b);
     for (unsigned i = 0; i != kValues; ++i)
-      if (a->values[i] > bound.values[i])
+      if (node->values[i] > std::max(left.values[i], right.values[i]))
         return false;
     for (unsigned i = 0; i != kChildren; ++i)
-      if (!isAtMost(a->children[i], bound.children[i]))
+      if (!isAtMost(node->children[i], left.children[i], right.children[i]))
         return false;
     return true;
   }

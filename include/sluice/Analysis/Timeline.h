@@ -57,6 +57,8 @@ struct Point {
   const Point *previous;
   /// What is waited for or recorded. For work, the host when it enqueued it.
   const Point *source;
+  /// A point of the host that `clock` is known to include.
+  const Point *host;
   /// What has finished, including the work itself.
   Clock clock;
 };
@@ -88,8 +90,8 @@ private:
   friend class Timeline;
 
   const Point *addPoint(Point::Kind kind, mlir::Operation *op,
-                        const Point *previous, const Point *source,
-                        Clock clock);
+                        const Point *previous, const Point *source, Clock clock,
+                        const Point *host = nullptr);
 
   llvm::BumpPtrAllocator arena;
   std::vector<const Point *> points;
@@ -119,6 +121,8 @@ public:
   Clock getClock(Handle handle) const {
     return sluice::getClock(handles[handle]);
   }
+  /// What has finished when the next work of `stream` starts.
+  Clock getStart(Handle stream);
   /// All work that has been enqueued, finished or not.
   Clock getEnqueued() const { return enqueued; }
 

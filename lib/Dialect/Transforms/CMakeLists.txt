@@ -1,4 +1,6 @@
 add_sluice_mlir_library(SluiceTransforms
+  CheckRaces.cpp
+  ElideWaits.cpp
   LegalizePriorities.cpp
   LINK_LIBS SluiceAnalysis SluiceDialect
 )

@@ -1,0 +1,74 @@
+//===- Races.h - Accesses that nothing orders -----------------------------===//
+
+#ifndef SLUICE_ANALYSIS_RACES_H
+#define SLUICE_ANALYSIS_RACES_H
+
+#include "sluice/Analysis/Accesses.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace sluice {
+
+/// One of the two accesses of a hazard.
+struct Party {
+  enum Agent {
+    Host,
+    /// The stream that `site` names.
+    Stream,
+    /// The current stream, by the calling convention.
+    CurrentStream,
+  };
+  Agent agent = Host;
+  AccessKind kind = AccessKind::Read;
+  /// The op in host code, or the function for the work of its caller.
+  mlir::Operation *site = nullptr;
+  /// The op in `site`, or in its callee, that touches the memory.
+  mlir::Operation *op = nullptr;
+  /// The loop around `site` if that was taken as a whole, or else `site`.
+  mlir::Operation *statement = nullptr;
+  /// The calls that lead to `site`, outermost first.
+  llvm::SmallVector<mlir::Operation *, 0> calls = {};
+};
+
+struct Hazard {
+  enum Kind {
+    Race,
+    /// `later` is a return, and `earlier` is work that it leaves behind.
+    Return,
+    /// `later` ends the life of stack memory that `earlier` uses.
+    ScopeEnd,
+    /// `earlier` frees the memory.
+    UseAfterFree,
+    /// `later` waits for an event that is not recorded before it.
+    NeverRecorded,
+    /// The search could not follow `later`.
+    NotFollowed,
+  };
+  Kind kind;
+  Party later;
+  Party earlier = {};
+  /// What keeps it from being certain, or empty.
+  llvm::StringRef doubt = {};
+  /// The root of the memory, or the event. It may be null.
+  mlir::Value subject = {};
+  /// Holds the bytes that both touch.
+  Interval bytes = {};
+  /// The stream of `earlier`, if a value stands for it before `later`.
+  mlir::Value earlierStream = {};
+
+  bool isCertain() const { return doubt.empty(); }
+  bool lacksWait() const { return kind <= ScopeEnd; }
+};
+
+/// Follows each function that can be called from outside `module`, and gives
+/// its hazards in the order found. After a certain race it goes on as if the
+/// missing wait were there, so that one mistake is one hazard. With `forRepair`
+/// it does so after doubtful ones too.
+///
+/// The arith, scf and ub dialects must be loaded.
+llvm::SmallVector<Hazard, 0> findHazards(mlir::ModuleOp module,
+                                         bool forRepair = false);
+
+} // namespace sluice
+
+#endif // SLUICE_ANALYSIS_RACES_H

@@ -1,0 +1,269 @@
+//===- Branches.cpp - Splitting and merging paths, and calls --------------===//
+
+#include "Explorer.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IntegerSet.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+using namespace sluice;
+using namespace sluice::races;
+
+/// Calls nested deeper than this are not followed.
+constexpr size_t kMaxCallDepth = 64;
+
+/// How many paths are kept apart, once that has cost `spent`.
+static size_t getPathLimit(uint64_t spent) {
+  return spent < 30'000 ? 64 : spent < 100'000 ? 8 : 2;
+}
+
+bool Explorer::isSatisfiable(ArrayRef<Linear> forms, const Path &path) {
+  return forms.empty() || symbols.isSatisfiable(forms, path.facts);
+}
+
+void Explorer::splitOnSign(Path path, const Linear &form, Paths &nonNegative,
+                           Paths &negative) {
+  if (form.isConstant())
+    return (form.constant >= 0 ? nonNegative : negative)
+        .push_back(std::move(path));
+  spend(root, form.terms.size() == 1 ? 1 : kSolverEffort);
+  if (!isSatisfiable(form, path))
+    return negative.push_back(std::move(path));
+  if (Linear opposite = -1 - form; isSatisfiable(opposite, path)) {
+    negative.emplace_back(path).facts.push_back(opposite);
+    path.facts.push_back(form);
+  }
+  nonNegative.push_back(std::move(path));
+}
+
+void Explorer::split(Path path, const Linear &condition, Paths &holds,
+                     Paths &fails) {
+  if ((1 - condition).getSymbol())
+    return split(std::move(path), 1 - condition, fails, holds);
+  std::optional<unsigned> number = condition.getSymbol();
+  Symbol symbol = number ? symbols[*number] : Symbol{Symbol::Input, {}};
+  Paths first, yes, no;
+  if (symbol.kind == Symbol::IsNonNegative) {
+    splitOnSign(std::move(path), symbol.lhs, yes, no);
+  } else if (symbol.kind == Symbol::IsZero) {
+    splitOnSign(std::move(path), symbol.lhs, first, no);
+    for (Path &next : first)
+      splitOnSign(std::move(next), 0 - symbol.lhs, yes, no);
+  } else if (symbol.kind == Symbol::Both) {
+    split(std::move(path), symbol.lhs, first, no);
+    for (Path &next : first)
+      split(std::move(next), symbol.rhs, yes, no);
+  } else {
+    return splitOnSign(std::move(path), condition - 1, holds, fails);
+  }
+  // The solver does not look inside a condition, so it is told the outcome.
+  for (Path &next : yes)
+    settle(std::move(next), condition - 1, holds);
+  for (Path &next : no)
+    settle(std::move(next), 0 - condition, fails);
+}
+
+/// Adds `path` to `paths` with `fact`, unless it has the opposite.
+void Explorer::settle(Path path, const Linear &fact, Paths &paths) {
+  if (llvm::is_contained(path.facts, -1 - fact))
+    return;
+  if (!llvm::is_contained(path.facts, fact))
+    path.facts.push_back(fact);
+  paths.push_back(std::move(path));
+}
+
+Paths Explorer::takeWhere(Paths &paths,
+                          function_ref<Linear(Path &)> condition) {
+  Paths holds, fails;
+  for (Path &path : paths) {
+    Linear value = condition(path);
+    split(std::move(path), value, holds, fails);
+  }
+  paths = std::move(fails);
+  return holds;
+}
+
+void Explorer::lose(const Known *known) {
+  if (known && known->handle != kHost && known->handle < handles.size())
+    if (Value origin = handles[known->handle].origin)
+      if (isa<EventType>(origin.getType()))
+        lostEvents.insert(known->handle);
+}
+
+/// What holds for both, or null if that is nothing.
+const Known *Explorer::generalize(const Known *a, const Known *b) {
+  if (a && b && *a == *b)
+    return a;
+  if (a && b && a->view && b->view && a->view->buffer == b->view->buffer)
+    return evaluator.keep(View{a->view->buffer});
+  if (a && b) {
+    lose(a);
+    lose(b);
+  }
+  return nullptr;
+}
+
+void Explorer::merge(Path &path, const Path &other) {
+  llvm::BumpPtrAllocator &arena = graph.getArena();
+  dispute(path, other.disputed);
+  dispute(path, path.timeline.merge(other.timeline));
+  path.values = decltype(path.values)::merge(
+      path.values, other.values, arena,
+      [&](unsigned, const Known *a, const Known *b) {
+        return generalize(a, b);
+      });
+  path.frees = decltype(path.frees)::merge(
+      path.frees, other.frees, arena,
+      [](unsigned, const Party *a, const Party *b) { return b ? a : b; });
+  path.streams = decltype(path.streams)::merge(
+      path.streams, other.streams, arena,
+      [&](unsigned device, Handle a, Handle b) {
+        Handle first = devices[device].firstStream;
+        if ((a ? a : first) == (b ? b : first))
+          return a;
+        return createHandle({HandleInfo::Unknown, {}, device});
+      });
+  if (path.device != other.device)
+    path.device = createDevice();
+  llvm::erase_if(path.facts, [&](const Linear &fact) {
+    return !llvm::is_contained(other.facts, fact);
+  });
+}
+
+/// Neighbours are merged. They differ in the oldest condition, which is the
+/// least likely to be tested again.
+void Explorer::limit(Paths &paths) {
+  while (paths.size() > getPathLimit(spent)) {
+    Paths merged;
+    for (size_t i = 0; i < paths.size(); i += 2) {
+      merged.push_back(std::move(paths[i]));
+      if (i + 1 != paths.size())
+        merge(merged.back(), paths[i + 1]);
+    }
+    paths = std::move(merged);
+  }
+}
+
+/// Runs a region that gives the results of its op.
+void Explorer::visitRegion(Region &region, Paths &paths) {
+  if (region.empty())
+    return;
+  visit(region.front(), paths);
+  for (Path &path : paths)
+    bind(path, region.getParentOp()->getResults(),
+         region.front().back().getOperands());
+}
+
+void Explorer::visitBranches(Operation *op, Paths &paths) {
+  if (isa<scf::ExecuteRegionOp, memref::AllocaScopeOp>(op))
+    return visitRegion(op->getRegion(0), paths);
+  if (!isa<scf::IfOp, scf::IndexSwitchOp, affine::AffineIfOp>(op)) {
+    if (outlines.get(op).usesRuntime)
+      giveUp(op, "the regions of this op cannot be followed");
+    return visitHostOp(op, paths);
+  }
+
+  llvm::SaveAndRestore suspend(numSuspended, numSuspended + 1);
+  Paths done;
+  auto take = [&](Region &region, function_ref<Linear(Path &)> condition) {
+    Paths taken = takeWhere(paths, condition);
+    visitRegion(region, taken);
+    llvm::append_range(done, taken);
+  };
+  Region *otherwise = &op->getRegions().back();
+  if (auto choice = dyn_cast<scf::IndexSwitchOp>(op)) {
+    for (auto [value, region] :
+         llvm::zip_equal(choice.getCases(), choice.getCaseRegions()))
+      take(region, [&](Path &path) {
+        return symbols.isZero(get(path, choice.getArg()).number - value);
+      });
+    otherwise = &choice.getDefaultRegion();
+  } else if (auto test = dyn_cast<affine::AffineIfOp>(op)) {
+    IntegerSet set = test.getIntegerSet();
+    auto map = AffineMap::get(set.getNumDims(), set.getNumSymbols(),
+                              set.getConstraints(), op->getContext());
+    take(test.getThenRegion(), [&](Path &path) {
+      PathScope scope(*this, path);
+      Linear all = 1;
+      for (auto [i, form] :
+           llvm::enumerate(evaluator.evaluate(map, op->getOperands(), scope)))
+        all = symbols.both(all, set.isEq(i) ? symbols.isZero(form)
+                                            : symbols.isNonNegative(form));
+      return all;
+    });
+  } else {
+    take(op->getRegion(0),
+         [&](Path &path) { return get(path, op->getOperand(0)).number; });
+  }
+  visitRegion(*otherwise, paths);
+  llvm::append_range(paths, done);
+}
+
+void Explorer::visitSelect(Operation *op, Paths &paths) {
+  Paths taken = takeWhere(
+      paths, [&](Path &path) { return get(path, op->getOperand(0)).number; });
+  for (Path &path : taken)
+    bind(path, op->getResults(), op->getOperand(1));
+  for (Path &path : paths)
+    bind(path, op->getResults(), op->getOperand(2));
+  llvm::append_range(paths, taken);
+}
+
+void Explorer::visitCall(Operation *op, Paths &paths) {
+  func::FuncOp callee = outlines.getCallee(op);
+  bool isRecursive =
+      callee == root || llvm::any_of(calls, [&](Operation *call) {
+        return outlines.getCallee(call) == callee;
+      });
+  Block *body = outlines.getBody(callee);
+  if (isRecursive || !body || calls.size() == kMaxCallDepth) {
+    if (!outlines.get(callee).usesRuntime)
+      return visitHostOp(op, paths);
+    auto isStreamOrEvent = llvm::IsaPred<StreamType, EventType>;
+    if (llvm::any_of(op->getOperandTypes(), isStreamOrEvent) ||
+        llvm::any_of(op->getResultTypes(), isStreamOrEvent))
+      giveUp(op, "this call is recursive or too deep, and is taken to keep the "
+                 "calling convention although it passes streams or events");
+    else
+      trusted.insert(callee);
+    return visitByConvention(op, paths);
+  }
+
+  for (Path &path : paths)
+    bind(path, body->getArguments(), op->getOperands());
+  calls.push_back(outlines.getOriginal(op));
+  visit(*body, paths);
+  calls.pop_back();
+  for (Path &path : paths)
+    bind(path, op->getResults(), body->back().getOperands());
+}
+
+/// The host touches the host memory of the call, and the current stream the
+/// device memory.
+void Explorer::visitByConvention(Operation *op, Paths &paths) {
+  bindUnknown(paths, op->getResults());
+  for (Path &path : paths) {
+    SmallVector<BufferAccess> onHost, onDevice;
+    for (BufferAccess &access : getEffects(op, path).accesses)
+      if (access.kind != AccessKind::Free)
+        (access.buffer->isOnDevice ? onDevice : onHost).push_back(access);
+    for (Value result : op->getResults())
+      if (isa<BaseMemRefType>(result.getType()))
+        if (const Buffer *buffer = get(path, result).view->buffer;
+            buffer->isOnDevice)
+          onDevice.push_back(
+              {buffer, {.isWhole = true}, AccessKind::Write, op, op});
+    for (Value operand : op->getOperands())
+      if (isa<StreamType, EventType>(operand.getType())) {
+        lose(&get(path, operand));
+        dispute(path, path.timeline.getEnqueued());
+      }
+    perform(op, onHost, kHost, Party::Host, path, /*isOnlyPath=*/false);
+    if (!onDevice.empty())
+      perform(op, onDevice, getCurrentStream(path, path.device),
+              Party::CurrentStream, path, /*isOnlyPath=*/false);
+  }
+}

@@ -1,0 +1,301 @@
+//===- Checks.cpp - Checking one access against earlier ones --------------===//
+
+#include "Explorer.h"
+#include "sluice/Analysis/HappensBefore.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace sluice;
+using namespace sluice::races;
+
+Party Explorer::getParty(Operation *op, Party::Agent agent) {
+  // What a stand-in adds is blamed on the nearest op that the program has.
+  Operation *site = outlines.getOriginal(op);
+  for (; !site; site = outlines.getOriginal(op))
+    op = op->getParentOp();
+  return {agent, AccessKind::Write, site, site, site, calls};
+}
+
+Party Explorer::getParty(const BufferAccess &access, Operation *statement,
+                         Party::Agent agent) {
+  Party party = getParty(access.site, agent);
+  party.kind = access.kind;
+  if (Operation *op = outlines.getOriginal(access.op))
+    party.op = op;
+  if (Operation *op = outlines.getOriginal(statement))
+    party.statement = op;
+  return party;
+}
+
+Effects Explorer::getEffects(Operation *op, Path &path) {
+  PathScope scope(*this, path);
+  return collectEffects(op, scope, evaluator, outlines.getSymbols(),
+                        calls.empty() ? root
+                                      : outlines.getCallee(calls.back()));
+}
+
+void Explorer::report(Hazard hazard) {
+  auto [entry, isNew] = reported.try_emplace(
+      {hazard.later.site, hazard.earlier.site}, hazards.size());
+  if (!isNew) {
+    if (hazard.isCertain() && !hazards[entry->second].isCertain())
+      hazards[entry->second] = std::move(hazard);
+    return;
+  }
+  // A doubt about one piece of work is raised once, not at each later access.
+  if (hazard.lacksWait() && !hazard.isCertain() && !forRepair &&
+      !doubted.insert(hazard.earlier.site).second)
+    return reported.erase(entry);
+  hazards.push_back(std::move(hazard));
+}
+
+void Explorer::giveUp(Operation *op, StringRef reason) {
+  report({.kind = Hazard::NotFollowed,
+          .later = getParty(op, Party::Host),
+          .doubt = reason});
+}
+
+/// Why two accesses that overlap may be ordered after all.
+StringRef Explorer::findDoubt(const Record &earlier, const BufferAccess &later,
+                              Handle stream, const Path &path) {
+  auto isCertainWrite = [](const BufferAccess &access) {
+    return access.kind != AccessKind::Read && access.isCertain;
+  };
+  if (!isCertainWrite(earlier.access) && !isCertainWrite(later))
+    return "it is not known whether the callee writes";
+  if (mayBeSame(earlier.stream, stream))
+    return "the two streams may be the same";
+  bool isDisputed =
+      covers(path.disputed, earlier.epoch) ||
+      handles[earlier.stream].kind == HandleInfo::Unknown ||
+      llvm::any_of(foreignStreams, [&](Handle alias) {
+        return mayBeSame(alias, stream) &&
+               covers(path.timeline.getClock(alias), earlier.epoch);
+      });
+  if (isDisputed)
+    return "the order depends on streams, events or conditions that could not "
+           "be told apart";
+  unsigned lane = earlier.epoch.lane;
+  unsigned finished = std::max(path.timeline.getClock(stream)[lane],
+                               path.timeline.getClock(kHost)[lane]);
+  if (llvm::any_of(distant, [&](const DistantRecords &records) {
+        return records.contains(earlier) && finished > records.before[lane];
+      }))
+    return "the iterations may be far enough apart to be ordered";
+  return {};
+}
+
+Value Explorer::findName(const Record &earlier, const Party &later,
+                         Path &path) {
+  Value named = getStreamOfWork(earlier.access.site);
+  SmallVector<Value> candidates = {named, handles[earlier.stream].origin};
+  // A loop may pass the stream on under another name.
+  if (auto argument = dyn_cast_if_present<BlockArgument>(named)) {
+    llvm::append_range(candidates, argument.getOwner()->getArguments());
+    llvm::append_range(candidates,
+                       argument.getOwner()->getParentOp()->getResults());
+  }
+  auto function = later.statement->getParentOfType<func::FuncOp>();
+  if (Block *body = function ? outlines.getBody(function) : nullptr)
+    llvm::append_range(candidates, body->getArguments());
+  for (Value candidate : candidates) {
+    if (!candidate || !isa<StreamType>(candidate.getType()))
+      continue;
+    const Known *known = path.values[getSlot(candidate)];
+    Value original = outlines.getOriginal(candidate);
+    if (known && known->handle == earlier.stream && original &&
+        dominance.properlyDominates(original, later.statement))
+      return original;
+  }
+  return nullptr;
+}
+
+void Explorer::checkOrder(const BufferAccess &access, const Party &party,
+                          Handle stream, Hazard::Kind kind, Path &path) {
+  struct Finding {
+    const Record *record = nullptr;
+    StringRef doubt;
+    /// Prefers the certain, and then the latest.
+    std::pair<bool, unsigned> getRank() const {
+      return {doubt.empty(), record->sequence};
+    }
+  };
+  Timeline &timeline = path.timeline;
+  auto isFinished = [&](Epoch epoch) {
+    return covers(timeline.getClock(stream), epoch) ||
+           covers(timeline.getClock(kHost), epoch);
+  };
+
+  llvm::SmallMapVector<Handle, Finding, 2> findings;
+  auto examine = [&](const Record &record) {
+    const BufferAccess &earlier = record.access;
+    if (isFinished(record.epoch) ||
+        llvm::any_of(hidden, [&](auto &some) { return some.contains(record); }))
+      return true;
+    // A caller's work on an argument need not have finished by the return.
+    if ((kind == Hazard::Return && record.party.site == root) ||
+        (earlier.kind == AccessKind::Atomic && access.kind == earlier.kind))
+      return false;
+    bool isSame = earlier.buffer == access.buffer;
+    bool isStatic = earlier.footprint.isStatic() && access.footprint.isStatic();
+    if (isSame && !isStatic && !earlier.footprint.isWhole &&
+        !access.footprint.isWhole && !spend(party.site, kSolverEffort))
+      return true;
+    Answer overlap = isSame ? overlaps(earlier.footprint, access.footprint,
+                                       symbols, path.facts)
+                            : Answer::Maybe;
+    if (overlap == Answer::No)
+      return true;
+    SmallVector<Linear, 0> conditions = earlier.conditions;
+    llvm::append_range(conditions, access.conditions);
+    if (!isSatisfiable(conditions, path))
+      return false;
+    Finding finding{&record,
+                    !isSame ? "it is not known whether they use the same buffer"
+                    : overlap == Answer::Maybe
+                        ? "it is not known whether they touch the same elements"
+                        : findDoubt(record, access, stream, path)};
+    Finding &best = findings[record.stream];
+    if (!best.record || best.getRank() < finding.getRank())
+      best = finding;
+    return earlier.isCertain;
+  };
+  history.visitConflicts(
+      access, {timeline.getEnqueued(), timeline.getStart(stream)}, examine);
+
+  // Waiting for the latest may bring the others with it.
+  auto ordered = llvm::to_vector(llvm::make_second_range(findings));
+  llvm::sort(ordered, [](const Finding &a, const Finding &b) {
+    return a.getRank() > b.getRank();
+  });
+  for (auto [record, doubt] : ordered) {
+    if (isFinished(record->epoch))
+      continue;
+    Interval a = record->access.footprint.bounds, b = access.footprint.bounds;
+    bool isExact =
+        record->access.footprint.isStatic() && access.footprint.isStatic();
+    report({kind, party, record->party, doubt,
+            outlines.getOriginal(access.buffer->root),
+            isExact && !(record->access.footprint.isWhole &&
+                         access.footprint.isWhole)
+                ? Interval{std::max(a.low, b.low), std::min(a.high, b.high)}
+                : Interval(),
+            findName(*record, party, path)});
+    if (doubt.empty() || forRepair)
+      timeline.wait(stream, record->stream, nullptr);
+  }
+}
+
+/// Whether `op` is all that a branch does, on a condition that is computed at
+/// run time. Bufferization frees like that, and works out who owns a buffer in
+/// memory that cannot be followed.
+bool Explorer::isFreedByOwner(Operation *op, Path &path) {
+  auto branch = dyn_cast<scf::IfOp>(op->getParentOp());
+  if (!branch || !llvm::hasSingleElement(op->getBlock()->without_terminator()))
+    return false;
+  return symbols.dependsOn(
+      get(path, branch.getCondition()).number, [&](const Symbol &symbol) {
+        return symbol.kind == Symbol::Input &&
+               llvm::none_of(llvm::seq(numArgumentSymbols), [&](unsigned i) {
+                 return &symbols[i] == &symbol;
+               });
+      });
+}
+
+void Explorer::checkLifetime(const BufferAccess &access, const Party &party,
+                             Path &path) {
+  unsigned number = access.buffer->number;
+  const Party *freer = path.frees[number];
+  bool frees = access.kind == AccessKind::Free;
+  if (frees && isFreedByOwner(access.op, path))
+    return;
+  if (freer && isSatisfiable(access.conditions, path))
+    report({.kind = Hazard::UseAfterFree,
+            .later = party,
+            .earlier = *freer,
+            .subject = outlines.getOriginal(access.buffer->root)});
+  else if (frees && access.conditions.empty())
+    path.frees =
+        path.frees.with(number, &freers.emplace_back(party), graph.getArena());
+}
+
+void Explorer::perform(Operation *op, ArrayRef<BufferAccess> accesses,
+                       Handle stream, Party::Agent agent, Path &path,
+                       bool isOnlyPath) {
+  // The runtime reuses freed memory only when all work on it is done, so a free
+  // races with nothing.
+  SmallVector<Record, 4> records;
+  for (const BufferAccess &access : accesses) {
+    Party party = getParty(access, op, agent);
+    checkLifetime(access, party, path);
+    if (access.kind == AccessKind::Free)
+      continue;
+    checkOrder(access, party, stream, Hazard::Race, path);
+    if (stream != kHost)
+      records.push_back({access, std::move(party), stream, {}});
+  }
+  if (records.empty())
+    return;
+
+  Clock finished = path.timeline.getStart(stream);
+  Epoch epoch = path.timeline.enqueue(stream, op);
+  for (Record &record : records) {
+    const BufferAccess &access = record.access;
+    if (isOnlyPath && numSuspended == 0 && access.kind == AccessKind::Write &&
+        access.isCertain && access.conditions.empty() &&
+        access.footprint.precision == Footprint::Exact)
+      history.dropSuperseded(access, finished);
+    record.epoch = epoch;
+    history.add(std::move(record));
+  }
+}
+
+void Explorer::enter(Block &body, Path &path) {
+  Handle current = getCurrentStream(path, createDevice());
+  Epoch callersWork = path.timeline.enqueue(current, root);
+  for (Value argument : body.getArguments()) {
+    Type type = argument.getType();
+    if (isa<StreamType, EventType>(type)) {
+      Handle handle = createHandle({HandleInfo::Argument, argument});
+      bind(path, argument, evaluator.keep(Known{.handle = handle}));
+    } else if (isa<BaseMemRefType>(type)) {
+      const Buffer *buffer = evaluator.createBuffer(argument);
+      bind(path, argument, evaluator.viewAll(buffer));
+      arguments.push_back(buffer);
+      if (buffer->isOnDevice)
+        history.add({{buffer, {.isWhole = true}, AccessKind::Write, root, root},
+                     getParty(root, Party::CurrentStream),
+                     current,
+                     callersWork});
+    } else if (isFollowed(type)) {
+      get(path, argument);
+    }
+  }
+  numArgumentSymbols = symbols.size();
+}
+
+void Explorer::leave(Block &body, Path &path) {
+  Operation *exit = path.exit;
+  SetVector<const Buffer *> visible(llvm::from_range, arguments);
+  for (Value result : body.back().getOperands()) {
+    if (!isa<BaseMemRefType>(result.getType()))
+      continue;
+    const Buffer *buffer = get(path, result).view->buffer;
+    visible.insert(buffer);
+    checkLifetime({buffer, {}, AccessKind::Read, exit, exit},
+                  getParty(exit, Party::Host), path);
+  }
+  // A function that leaves another stream current may join its work to either.
+  Handle current = getCurrentStream(path, 0);
+  if (current != devices.front().firstStream)
+    path.timeline.wait(current, devices.front().firstStream, nullptr);
+  // The host goes first, since what it waits for needs no joining.
+  for (bool isOnDevice : {false, true})
+    for (const Buffer *buffer : visible)
+      if (buffer->isOnDevice == isOnDevice)
+        checkOrder(
+            {buffer, {.isWhole = true}, AccessKind::Write, exit, exit},
+            getParty(exit, isOnDevice ? Party::CurrentStream : Party::Host),
+            isOnDevice ? current : kHost, Hazard::Return, path);
+}
