@@ -7,6 +7,7 @@
 #include "ProgressLine.h"
 #include "Tool.h"
 
+#include "sluice/Conversion/Passes.h"
 #include "sluice/JIT/AheadOfTime.h"
 #include "sluice/Support/Strings.h"
 
@@ -126,6 +127,7 @@ static Status write(const Flags &flags, const CompiledProgram &program,
 static Result<CompiledProgram> compileFile(const Flags &flags) {
   CompileOptions options = flags.compile.getOptions(flags.file);
   SLUICE_TRY_ASSIGN(options.target, Target::parse(flags.target.getValue()));
+  SLUICE_TRY(checkArchitecture(*options.target));
   SLUICE_TRY_ASSIGN(auto file, readFile(flags.file));
 
   setActivity("compiling the program");

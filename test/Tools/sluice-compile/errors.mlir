@@ -17,7 +17,7 @@
 // RUN: not sluice-compile %s --target=cpu:z80 --stats 2>&1 | FileCheck %s --check-prefix=PROCESSOR
 // PROCESSOR: error: unknown processor 'z80'
 // RUN: not sluice-compile %s --target=cuda:sm_1 --stats 2>&1 | FileCheck %s --check-prefix=ARCHITECTURE
-// ARCHITECTURE: error: unknown CUDA architecture 'sm_1'
+// ARCHITECTURE: {{^}}sluice-compile: error: unknown CUDA architecture 'sm_1'
 // RUN: not sluice-compile %s --target=cpu 2>&1 | FileCheck %s --check-prefix=EMIT
 // EMIT: error: --emit must say what to write
 // RUN: not sluice-compile %s --target=cpu --emit=llvm 2>&1 | FileCheck %s --check-prefix=OUTPUT
