@@ -45,6 +45,12 @@ static void launchNest(ImplicitLocOpBuilder &builder, const LoopNest &nest,
       mayBeMatmul ? matchMatmul(emitter) : std::nullopt);
 }
 
+/// Only a view of bytes can move a buffer off a 16-byte boundary.
+static bool mayLoseAlignment(Operation *op) {
+  auto view = dyn_cast<memref::ViewOp>(op);
+  return view && getConstantIntValue(view.getByteShift()).value_or(1) % 16 != 0;
+}
+
 namespace {
 struct GenerateGPUKernelsPass
     : sluice::impl::GenerateGPUKernelsPassBase<GenerateGPUKernelsPass> {
@@ -61,9 +67,8 @@ void GenerateGPUKernelsPass::runOnOperation() {
                                "subgroup a power of two of them");
     return signalPassFailure();
   }
-  // Only a view of bytes can start anywhere.
   Processor processor{threads, subgroupSize, software,
-                      !containsOp(module, llvm::IsaPred<memref::ViewOp>)};
+                      !containsOp(module, mayLoseAlignment)};
 
   for (DispatchOp dispatch : collectOps<DispatchOp>(module))
     if (dispatch->hasAttr(kFusedAttr) && failed(splitDispatch(dispatch)))

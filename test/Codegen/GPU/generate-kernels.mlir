@@ -74,3 +74,27 @@ func.func @matmul(%s: !sluice.stream, %a: !t, %b: !t, %c: !t) {
   sluice.dispatch %s { linalg.matmul ins(%a, %b : !t, !t) outs(%c : !t) }
   return
 }
+
+// -----
+
+// A view of bytes keeps the alignment if its offset does.
+// CHECK:       vector.load {{.*}} {alignment = 16 : i64}
+// CHECK:       func @aligned_view
+func.func @aligned_view(%s: !sluice.stream, %bytes: memref<8192xi8>) {
+  %offset = arith.constant 48 : index
+  %x = memref.view %bytes[%offset][] : memref<8192xi8> to memref<1024xf32>
+  sluice.dispatch %s { linalg.abs ins(%x : memref<1024xf32>) outs(%x : memref<1024xf32>) }
+  return
+}
+
+// -----
+
+// CHECK:       gpu.func
+// CHECK-NOT:   vector.load
+// CHECK:       func @misaligned_view
+func.func @misaligned_view(%s: !sluice.stream, %bytes: memref<8192xi8>) {
+  %offset = arith.constant 40 : index
+  %x = memref.view %bytes[%offset][] : memref<8192xi8> to memref<1024xf32>
+  sluice.dispatch %s { linalg.abs ins(%x : memref<1024xf32>) outs(%x : memref<1024xf32>) }
+  return
+}
