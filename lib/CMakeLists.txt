@@ -8,6 +8,7 @@ if(SLUICE_BUILD_COMPILER)
   add_subdirectory(Codegen)
   add_subdirectory(JIT)
   add_subdirectory(CAPI)
+  add_subdirectory(Scheduling)
 
   add_sluice_mlir_library(SluiceInitAll InitAll.cpp
     LINK_LIBS

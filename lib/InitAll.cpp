@@ -5,6 +5,7 @@
 #include "sluice/Conversion/Passes.h"
 #include "sluice/Dialect/Passes.h"
 #include "sluice/Dialect/SluiceDialect.h"
+#include "sluice/Scheduling/Passes.h"
 
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
@@ -19,5 +20,6 @@ void sluice::registerAllPasses() {
   registerCodegenPasses();
   registerConversionPasses();
   registerDialectPasses();
+  registerSchedulingPasses();
   registerSluicePipeline();
 }

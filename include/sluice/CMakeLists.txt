@@ -1,6 +1,7 @@
 add_subdirectory(Codegen)
 add_subdirectory(Conversion)
 add_subdirectory(Dialect)
+add_subdirectory(Scheduling)
 
 find_package(Python3 3.10 COMPONENTS Interpreter)
 if(Python3_FOUND)

@@ -29,6 +29,6 @@ add_sluice_mlir_library(SluiceConversion
   Targets.cpp
   UpstreamOps.cpp
   WorkOps.cpp
-  LINK_LIBS SluiceCodegen SluiceDialect SluiceTransforms
+  LINK_LIBS SluiceCodegen SluiceDialect SluiceScheduling SluiceTransforms
 )
 target_include_directories(SluiceConversion PRIVATE .)

@@ -5,6 +5,7 @@
 #include "sluice/Conversion/OptionHelp.h"
 #include "sluice/Conversion/Passes.h"
 #include "sluice/Dialect/Passes.h"
+#include "sluice/Scheduling/Passes.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/PassManager.h"
@@ -67,6 +68,12 @@ void sluice::buildSluicePipeline(OpPassManager &passes, const Target &target,
     fusion.enable = *options.fuse ? Switch::On : Switch::Off;
   buildFrontendPipeline(passes, fusion);
   passes.addPass(createFusePass(fusion));
+  passes.addPass(createScheduleStreamsPass({.target = target.str(),
+                                            .maxStreams = options.maxStreams,
+                                            .placedOnly = true}));
+  if (!options.scheduleGraph.empty())
+    passes.addPass(createDrawSchedulePass({options.scheduleGraph}));
+  passes.addPass(createPlanMemoryPass({target.str()}));
   passes.addPass(createLegalizePrioritiesPass({.target = target.str()}));
   passes.addPass(std::move(conversion));
 }

@@ -2,6 +2,7 @@
 
 #include "Utils.h"
 #include "sluice/Codegen/Passes.h"
+#include "sluice/Codegen/Placement.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -101,7 +102,12 @@ void PlaceOnStreamPass::place(Block &block, bool startsBusy,
   bool isBusy = startsBusy;
   bool usesHostMemory = false;
   auto getStream = [&](Operation *before) {
-    return stream = stream ? stream : getCurrentStream(before);
+    if (!stream) {
+      stream = getCurrentStream(before);
+      stream.getDefiningOp()->setAttr(kPlacedAttr,
+                                      UnitAttr::get(&getContext()));
+    }
+    return stream;
   };
   auto finishBefore = [&](Operation *op) {
     if (isBusy) {

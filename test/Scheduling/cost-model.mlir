@@ -1,0 +1,85 @@
+// RUN: sluice-opt %s --sluice-schedule-streams="target=cpu cores=2" | FileCheck %s --check-prefixes=CHECK,CPU
+// RUN: sluice-opt %s --sluice-schedule-streams=target=cuda:sm_90 | FileCheck %s --check-prefixes=CHECK,GPU
+// RUN: sluice-opt %s --sluice-schedule-streams="target=cpu cores=1" | FileCheck %s --check-prefix=OFF
+// RUN: sluice-opt %s --sluice-schedule-streams=target=vulkan:software | FileCheck %s --check-prefix=OFF
+// OFF-NOT: sluice.stream.create
+// RUN: not sluice-opt %s --sluice-schedule-streams=target=abacus 2>&1 | FileCheck %s --check-prefix=ERROR
+// ERROR: error: {{.*}}abacus
+
+!small = memref<64xf32, #sluice.device_memory>
+!wide = memref<1024x1024xf32, #sluice.device_memory>
+!narrow = memref<64x4096xf32, #sluice.device_memory>
+!tall = memref<4096x64xf32, #sluice.device_memory>
+!tile = memref<64x64xf32, #sluice.device_memory>
+
+// CHECK-LABEL: @too_small
+// CHECK-NOT: sluice.stream.create
+func.func @too_small(%a: !small, %b: !small) {
+  linalg.exp ins(%a : !small) outs(%a : !small)
+  linalg.exp ins(%b : !small) outs(%b : !small)
+  return
+}
+
+// CHECK-LABEL: @fills_all_cores
+// CPU-NOT: sluice.stream.create
+// GPU: sluice.stream.create
+func.func @fills_all_cores(%x: !wide, %a: !wide, %b: !wide) {
+  linalg.matmul ins(%x, %x : !wide, !wide) outs(%a : !wide)
+  linalg.matmul ins(%x, %x : !wide, !wide) outs(%b : !wide)
+  return
+}
+
+// CHECK-LABEL: @critical_path
+// CHECK: %[[URGENT:.*]] = sluice.stream.create %{{.*}} priority(-1) dedicated
+// CHECK: %[[MAIN:.*]] = sluice.stream.current
+// CHECK: sluice.dispatch %[[MAIN]]
+// CHECK-COUNT-2: sluice.dispatch %[[URGENT]]
+func.func @critical_path(%x: !narrow, %y: !tall, %short: !tile, %long: !tile) {
+  linalg.matmul ins(%x, %y : !narrow, !tall) outs(%short : !tile)
+  linalg.matmul ins(%x, %y : !narrow, !tall) outs(%long : !tile)
+  linalg.matmul ins(%x, %y : !narrow, !tall) outs(%long : !tile)
+  return
+}
+
+// The upload for the second product runs beside the first.
+// CHECK-LABEL: @upload_beside_compute
+// CPU-NOT: sluice.stream.create
+// GPU: sluice.dispatch %[[COMPUTE:.*]] {
+// GPU-NOT: sluice.copy %[[COMPUTE]],
+// GPU: sluice.copy
+// GPU: sluice.stream.wait_stream
+// GPU: sluice.dispatch
+func.func @upload_beside_compute(%x: !wide, %host: memref<1024x1024xf32>, %w: !wide, %a: !wide, %b: !wide) {
+  linalg.matmul ins(%x, %x : !wide, !wide) outs(%a : !wide)
+  memref.copy %host, %w : memref<1024x1024xf32> to !wide
+  linalg.matmul ins(%a, %w : !wide, !wide) outs(%b : !wide)
+  return
+}
+
+// These kernels are short, but the copies that stage their operands are not.
+// CHECK-LABEL: @staging
+// GPU: sluice.stream.create
+func.func @staging(%a: memref<65536xf32>, %b: memref<65536xf32>) {
+  linalg.negf ins(%a : memref<65536xf32>) outs(%a : memref<65536xf32>)
+  linalg.negf ins(%b : memref<65536xf32>) outs(%b : memref<65536xf32>)
+  return
+}
+
+// A fill goes with the op that needs it.
+// CHECK-LABEL: @fills
+// CHECK:      sluice.dispatch %[[FIRST:.*]] {
+// CHECK-NEXT:   linalg.fill
+// CHECK:      sluice.dispatch %[[SECOND:.*]] {
+// CHECK-NEXT:   linalg.fill
+// CHECK:      sluice.dispatch %[[FIRST]] {
+// CHECK-NEXT:   linalg.matmul
+// CHECK:      sluice.dispatch %[[SECOND]] {
+// CHECK-NEXT:   linalg.matmul
+// CHECK:      sluice.stream.wait_stream
+func.func @fills(%x: !narrow, %y: !tall, %a: !tile, %b: !tile, %zero: f32) {
+  linalg.fill ins(%zero : f32) outs(%a : !tile)
+  linalg.fill ins(%zero : f32) outs(%b : !tile)
+  linalg.matmul ins(%x, %y : !narrow, !tall) outs(%a : !tile)
+  linalg.matmul ins(%x, %y : !narrow, !tall) outs(%b : !tile)
+  return
+}
