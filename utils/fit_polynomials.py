@@ -114,6 +114,14 @@ FITS = (
     even_fit("cosh", mp.cosh, 1, (3, 6)),
     odd_fit("tanh", mp.tanh, 0.625, (4, 10)),
     Fit(
+        "HalfExpm1",
+        "(exp(2x) - 1) / 2 = x + x^2 P(x) for |x| <= ln(2) / 4",
+        lambda x: (mp.expm1(2 * x) / 2 - x) / x**2,
+        lambda x: abs(2 * x**2 / mp.expm1(2 * x)),
+        (-HALF_LN2 / 2, HALF_LN2 / 2),
+        (4,),
+    ),
+    Fit(
         "Erf",
         "erf(x) = x + x P(x^2) for |x| <= 1",
         lambda s: mp.erf(s**0.5) / s**0.5 - 1,

@@ -58,7 +58,8 @@ Value Combiner::accumulate(ImplicitLocOpBuilder &builder, Value accumulator,
   };
   Value lhs = widen(term);
   if (!factor)
-    return combine(builder, accumulator, lhs);
+    // A CPU's maximum is quickest in its second operand.
+    return combine(builder, lhs, accumulator);
   auto flags = arith::FastMathFlags::contract;
   Value product = arith::MulFOp::create(builder, lhs, widen(factor), flags);
   return arith::AddFOp::create(builder, product, accumulator, flags);

@@ -66,3 +66,16 @@ Expr formula::countLeadingZeros(Expr x) {
 }
 
 Expr formula::countTrailingZeros(Expr x) { return countOnes(~x & (x - 1)); }
+
+/// Of equal numbers, `y` is chosen. Only zeros can then differ, by their sign.
+Expr formula::maximum(Expr x, Expr y) {
+  Expr bits =
+      toBits(select(y < x, x, y)) & (toBits(x) | ~toBits(x.constant(-0.0)));
+  return select(isNaN(x), x, fromBits(bits));
+}
+
+Expr formula::minimum(Expr x, Expr y) {
+  Expr bits =
+      toBits(select(x < y, x, y)) | (toBits(x) & toBits(x.constant(-0.0)));
+  return select(isNaN(x), x, fromBits(bits));
+}

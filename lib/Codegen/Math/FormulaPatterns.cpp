@@ -82,8 +82,16 @@ void sluice::populatePolynomialPatterns(RewritePatternSet &patterns,
       patterns,
       {.accepts = hasF32, .benefit = 2, .scale = scale, .reassociates = false});
   f32.add<math::ExpOp>(exp);
-  f32.add<math::TanhOp>(tanh);
+  f32.add<math::TanhOp>(quickTanh);
   f32.add<math::ErfOp>(erf);
+
+  auto isWideVector = [](Type type) {
+    Type element = getElementTypeOrSelf(type);
+    return element != type && (element.isF32() || element.isF64());
+  };
+  Formulas vectors(patterns, {.accepts = isWideVector});
+  vectors.add<arith::MaximumFOp>(maximum);
+  vectors.add<arith::MinimumFOp>(minimum);
 }
 
 void sluice::populatePortableMathPatterns(RewritePatternSet &patterns) {

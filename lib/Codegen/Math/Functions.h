@@ -69,6 +69,11 @@ Expr atan2(Expr y, Expr x);
 Expr sinh(Expr x);
 Expr cosh(Expr x);
 Expr tanh(Expr x);
+/// Two thirds of the work of `tanh`, for twice its error.
+Expr quickTanh(Expr x);
+/// As `arith.maximumf` and `arith.minimumf`, in three x86 instructions.
+Expr maximum(Expr x, Expr y);
+Expr minimum(Expr x, Expr y);
 Expr asinh(Expr x);
 Expr acosh(Expr x);
 Expr atanh(Expr x);

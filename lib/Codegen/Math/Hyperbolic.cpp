@@ -43,6 +43,22 @@ Expr formula::tanh(Expr x) {
   return copySign(select(size < 0.625, near, far), x);
 }
 
+Expr formula::quickTanh(Expr x) {
+  // t / (t + 1) for t = (exp(2 |x|) - 1) / 2. That hides the error of a large
+  // t, so one term of ln(2) does.
+  int fractionBits = x.getPrecision() - 1;
+  Expr size = atMost(abs(x), x.getPrecision() / 2.0);
+  // Adding this rounds to a whole n, and leaves the exponent of 2^n in the low
+  // bits.
+  double shifter = 1.5 * twoTo(fractionBits) + x.getMaxExponent();
+  Expr shifted = mulAdd(size, 2 * std::numbers::log2e, shifter);
+  Expr r = mulAdd(shifted - shifter, -std::numbers::ln2 / 2, size);
+  Expr power = fromBits(toBits(shifted) << fractionBits);
+  Expr t = mulAdd(power, mulAdd(r * r, polynomial(kHalfExpm1, r), r),
+                  mulAdd(power, 0.5, -0.5));
+  return copySign(t / (t + 1), x);
+}
+
 /// log(1 + excess), or log(2 size) where 1 is nothing beside size^2, so that
 /// `excess` may have overflowed.
 static Expr inverse(Expr size, Expr excess) {

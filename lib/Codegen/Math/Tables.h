@@ -168,6 +168,14 @@ inline constexpr double kTanhF64[] = {
 };
 inline constexpr Table<double> kTanh{kTanhF32, kTanhF64};
 
+/// (exp(2x) - 1) / 2 = x + x^2 P(x) for |x| <= ln(2) / 4.
+/// Error: 2^-25.8 in f32.
+inline constexpr double kHalfExpm1F32[] = {
+    0x1.fffffep-1, 0x1.5554bp-1, 0x1.555674p-2,
+    0x1.122776p-3, 0x1.6becp-5,
+};
+inline constexpr Table<double> kHalfExpm1{kHalfExpm1F32, {}};
+
 /// erf(x) = x + x P(x^2) for |x| <= 1.
 /// Error: 2^-27.8 in f32, 2^-54.6 in f64.
 inline constexpr double kErfF32[] = {
