@@ -3,6 +3,7 @@ add_sluice_mlir_library(SluiceCodegen
   CPU/FusedKernel.cpp
   CPU/GenerateCPUKernels.cpp
   CPU/MathLibrary.cpp
+  CPU/Panel.cpp
   CPU/Processor.cpp
   CPU/Schedule.cpp
   CPU/TileEmitter.cpp
@@ -69,6 +70,6 @@ add_sluice_mlir_library(SluiceCodegen
   Transforms/SplitDispatches.cpp
   Utils.cpp
   Window.cpp
-  LINK_LIBS SluiceDialect
+  LINK_LIBS SluiceAnalysis SluiceDialect
 )
 target_include_directories(SluiceCodegen PRIVATE .)

@@ -1,6 +1,7 @@
 //===- Index.cpp - Index arithmetic that folds as it is built -------------===//
 
 #include "Index.h"
+#include "sluice/Dialect/SluiceOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -22,6 +23,12 @@ Index::Index(ImplicitLocOpBuilder &builder, OpFoldResult value) {
 
 Index Index::dim(ImplicitLocOpBuilder &builder, Value shaped,
                  int64_t dimension) {
+  // Upstream's folder does not know this op.
+  if (auto alloc = shaped.getDefiningOp<AllocOp>();
+      alloc && alloc.getType().isDynamicDim(dimension))
+    return {
+        builder,
+        alloc.getDynamicSizes()[alloc.getType().getDynamicDimIndex(dimension)]};
   return {builder, linalg::createFoldedDimOp(builder, builder.getLoc(), shaped,
                                              dimension)};
 }
@@ -108,6 +115,16 @@ emitLoop(ImplicitLocOpBuilder &builder, const Index &begin, const Index &end,
                                     body({builder, variable}, arguments));
              })
       .getResults();
+}
+
+void emitLoop(ImplicitLocOpBuilder &builder, const Index &begin,
+              const Index &end, int64_t step,
+              function_ref<void(const Index &)> body) {
+  emitLoop(builder, begin, end, step, {},
+           [&](const Index &variable, SmallVector<Value> none) {
+             body(variable);
+             return none;
+           });
 }
 
 } // namespace sluice

@@ -71,6 +71,10 @@ llvm::SmallVector<mlir::Value> emitLoop(
         llvm::SmallVector<mlir::Value>(Index, llvm::SmallVector<mlir::Value>)>
         body);
 
+void emitLoop(mlir::ImplicitLocOpBuilder &builder, const Index &begin,
+              const Index &end, int64_t step,
+              llvm::function_ref<void(const Index &)> body);
+
 } // namespace sluice
 
 #endif // SLUICE_LIB_CODEGEN_INDEX_H

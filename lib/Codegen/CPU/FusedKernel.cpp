@@ -9,8 +9,8 @@ using namespace mlir;
 using namespace sluice;
 using namespace sluice::cpu;
 
-/// The elements of one operand in a block. A few such fit a level-1 cache.
-static constexpr int64_t kBlockElements = 2048;
+/// The elements of one operand in a block. Two such fit a level-1 cache.
+static constexpr int64_t kBlockElements = 4096;
 /// The rows of a block when their length is not known.
 static constexpr int64_t kDynamicRows = 4;
 /// The stack that a kernel's temporaries may take.
@@ -77,6 +77,39 @@ static void forEachAccess(MutableArrayRef<LoopNest> stages,
   }
 }
 
+/// Sweeps over a row that is in cache leave memory idle, and a core's own
+/// prefetcher with it. So they fetch the rows of the next block.
+void FusedKernel::choosePrefetches(ArrayRef<LoopNest> stages,
+                                   MutableArrayRef<Schedule> schedules) const {
+  unsigned row = nests.numSharedLoops;
+  SmallVector<unsigned> sweeps;
+  llvm::MapVector<Value, Access> streams;
+  for (auto [number, stage] : llvm::enumerate(stages)) {
+    if (stage.loops.size() != row + 1 || schedules[number].vectorLoop != row)
+      continue;
+    sweeps.push_back(number);
+    auto add = [&](const Access &access) {
+      if (access.strides[row].isLikelyUnit() &&
+          access.dependsOn(order.front()) &&
+          !access.buffer.getDefiningOp<memref::AllocaOp>())
+        streams.try_emplace(access.view, access);
+    };
+    llvm::for_each(stage.inputs, add);
+    llvm::for_each(stage.outputs, add);
+  }
+  for (Schedule &schedule : schedules)
+    schedule.prefetched.clear();
+  if (sweeps.size() < 2)
+    return;
+  for (auto [number, stream] : llvm::enumerate(streams.takeVector())) {
+    Access &access = stream.second;
+    access.offset = access.offset + access.strides[order.front()].elements *
+                                        blockSizes[order.front()];
+    schedules[sweeps[(number + 1) % sweeps.size()]].prefetched.push_back(
+        access);
+  }
+}
+
 void FusedKernel::emit(const Index &tile) const {
   SmallVector<LoopNest, 0> stages = nests.stages;
   DenseSet<Value> onStack;
@@ -116,6 +149,8 @@ void FusedKernel::emit(const Index &tile) const {
     panels.push_back(allocatePanels(builder, stage, schedules.back()));
   }
 
+  choosePrefetches(stages, schedules);
+
   auto emitBlock = [&](Index block) {
     SmallVector<Span> spans(nests.numSharedLoops);
     for (unsigned loop : order) {
@@ -142,9 +177,5 @@ void FusedKernel::emit(const Index &tile) const {
   if (blocksPerTile.is(1))
     return emitBlock(tile);
   Index first = tile * blocksPerTile;
-  emitLoop(builder, first, min(first + blocksPerTile, numBlocks), 1, {},
-           [&](Index block, SmallVector<Value> none) {
-             emitBlock(block);
-             return none;
-           });
+  emitLoop(builder, first, min(first + blocksPerTile, numBlocks), 1, emitBlock);
 }

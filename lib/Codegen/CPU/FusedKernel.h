@@ -27,6 +27,8 @@ public:
 
 private:
   void chooseBlock();
+  void choosePrefetches(llvm::ArrayRef<LoopNest> stages,
+                        llvm::MutableArrayRef<Schedule> schedules) const;
 
   mlir::ImplicitLocOpBuilder &builder;
   const FusedNests &nests;

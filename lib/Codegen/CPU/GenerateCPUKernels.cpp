@@ -58,11 +58,8 @@ static void expandInPlace(LinalgOp op, const Processor &processor) {
   LoopNest nest = LoopNest::get(builder, op);
   // Several ops may share this stack, so none takes room for panels.
   Schedule schedule = Schedule::get(nest, processor, /*mayPack=*/false);
-  emitLoop(builder, 0, schedule.numTiles, 1, {},
-           [&](Index tile, SmallVector<Value> none) {
-             emitTile(builder, nest, schedule, tile);
-             return none;
-           });
+  emitLoop(builder, 0, schedule.numTiles, 1,
+           [&](const Index &tile) { emitTile(builder, nest, schedule, tile); });
   op.erase();
 }
 

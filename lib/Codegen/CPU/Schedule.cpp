@@ -22,6 +22,14 @@ static bool gathers(const Access &access, unsigned loop) {
   return access.dependsOn(loop) && !access.strides[loop].isLikelyUnit();
 }
 
+/// Whether `nest` only computes on operands that are contiguous along `loop`.
+static bool isStreaming(const LoopNest &nest, unsigned loop) {
+  auto isDense = [&](const Access &access) { return !gathers(access, loop); };
+  return llvm::all_of(nest.inputs, isDense) &&
+         llvm::all_of(nest.outputs, isDense) &&
+         llvm::all_of(nest.body, isMemoryEffectFree);
+}
+
 /// The width of the elements that decide how many fit in a vector.
 static unsigned getWidestBits(const LoopNest &nest) {
   unsigned bits = 8;
@@ -61,6 +69,17 @@ static std::optional<unsigned> findRowLoop(const LoopNest &nest,
   return best;
 }
 
+/// The steps of `reduction` in a panel: even shares of about `most`.
+static int64_t getPanelDepth(const Loop &reduction, int64_t most,
+                             int64_t lanes) {
+  if (!reduction.extent.getStatic())
+    return most;
+  int64_t extent = reduction.estimateExtent();
+  int64_t share =
+      llvm::divideCeilSigned(extent, llvm::divideCeilSigned(extent, most));
+  return std::min<int64_t>(llvm::alignTo(share, lanes), extent);
+}
+
 static void choosePanels(const LoopNest &nest, Schedule &schedule) {
   SmallVector<unsigned> reductions = nest.getLoops(/*reduction=*/true);
   if (!schedule.rowLoop || reductions.size() != 1 || nest.chunks ||
@@ -77,9 +96,9 @@ static void choosePanels(const LoopNest &nest, Schedule &schedule) {
     stepBytes += schedule.vectors * schedule.lanes *
                  getStorageBytes(nest.inputs[input].element.getType());
   if (stepBytes != 0)
-    schedule.panelDepth = std::clamp<int64_t>(
-        nest.loops[reductions.front()].extent.getStatic().value_or(kPanelBytes),
-        1, std::max<int64_t>(kPanelBytes / stepBytes, 1));
+    schedule.panelDepth = getPanelDepth(
+        nest.loops[reductions.front()],
+        std::max<int64_t>(kPanelBytes / stepBytes, 1), schedule.lanes);
 }
 
 /// The register block that goes with vectorising `loop`.
@@ -89,8 +108,16 @@ static Schedule blockAround(const LoopNest &nest, unsigned loop, int64_t lanes,
   Schedule schedule;
   schedule.vectorLoop = loop;
   schedule.lanes = std::min<int64_t>(lanes, llvm::PowerOf2Ceil(extent));
-  if (schedule.lanes == 1 || nest.getLoops(/*reduction=*/true).empty() ||
-      nest.outputs.size() > 2 || nest.body.size() > kMaxRepeatedOps)
+  if (schedule.lanes == 1)
+    return schedule;
+  if (nest.getLoops(/*reduction=*/true).empty()) {
+    // A core does not look far enough ahead to overlap long chains by itself.
+    if (isStreaming(nest, loop))
+      schedule.vectors = llvm::bit_floor<uint64_t>(std::clamp<int64_t>(
+          extent / schedule.lanes, 1, processor.vectorRegisters / 8));
+    return schedule;
+  }
+  if (nest.outputs.size() > 2 || nest.body.size() > kMaxRepeatedOps)
     return schedule;
 
   // Independent accumulators hide the latency of the combiner.
@@ -126,11 +153,20 @@ static double estimateTime(const LoopNest &nest, const Schedule &schedule) {
       uses = llvm::is_contained(schedule.packedInputs, number)
                  ? nest.loops[*schedule.rowLoop].estimateExtent()
                  : schedule.rows;
-    time += accessTime(input) / static_cast<double>(uses);
+    // A panel is transposed in registers.
+    bool isTransposed =
+        llvm::is_contained(schedule.packedInputs, number) &&
+        input.strides[nest.getLoops(/*reduction=*/true).front()].elements.is(1);
+    time += (isTransposed ? std::log2(lanes) : accessTime(input)) /
+            static_cast<double>(uses);
   }
   // A scatter is slower than a gather.
   for (const Output &output : nest.outputs)
     time += 2 * accessTime(output) / (output.accumulates ? steps : 1);
+
+  // A product that comes out transposed also walks an input against its grain.
+  if (schedule.rowLoop && gathers(nest.outputs.front(), loop))
+    time *= 1.25;
 
   int64_t extent = nest.loops[loop].estimateExtent();
   time *= static_cast<double>(llvm::divideCeilSigned(extent, schedule.lanes)) /
@@ -205,6 +241,23 @@ static void chooseTiles(const LoopNest &nest, Schedule &schedule) {
     tile(loop, budget, 1);
 }
 
+/// Where arithmetic fills a core's window, loads start too late to be hidden.
+static void choosePrefetches(const LoopNest &nest, Schedule &schedule) {
+  constexpr int64_t kMinCost = 12;
+  constexpr int64_t kDistanceBytes = 2048;
+  if (schedule.vectors == 1 || nest.getPointCost() < kMinCost ||
+      !nest.getLoops(/*reduction=*/true).empty())
+    return;
+  for (Access input : nest.inputs) {
+    if (!llvm::all_of(llvm::seq(nest.loops.size()),
+                      [&](unsigned loop) { return input.dependsOn(loop); }))
+      continue;
+    input.offset = input.offset +
+                   kDistanceBytes / getStorageBytes(input.element.getType());
+    schedule.prefetched.push_back(std::move(input));
+  }
+}
+
 Schedule Schedule::get(const LoopNest &nest, const Processor &processor,
                        bool mayPack) {
   Schedule best;
@@ -222,5 +275,6 @@ Schedule Schedule::get(const LoopNest &nest, const Processor &processor,
     }
   }
   chooseTiles(nest, best);
+  choosePrefetches(nest, best);
   return best;
 }

@@ -55,6 +55,10 @@ struct Schedule {
   llvm::SmallVector<unsigned> packedInputs;
   int64_t panelDepth = 0;
 
+  /// Memory that is wanted soon, and that the loops walk as if it were an
+  /// input.
+  llvm::SmallVector<Access, 0> prefetched;
+
   /// For each loop, the points in a tile and the number of tiles. Reduction
   /// loops are whole.
   llvm::SmallVector<Index> tileSizes;

@@ -1,6 +1,7 @@
 //===- TileEmitter.cpp - The code of one tile -----------------------------===//
 
 #include "CPU/TileEmitter.h"
+#include "CPU/Panel.h"
 #include "CPU/VectorBody.h"
 #include "Utils.h"
 
@@ -75,6 +76,7 @@ private:
   void storeAccumulators(const Shape &shape, const Carried &accumulators);
   void storeCombinedLanes(const Carried &accumulators);
   Carried emitPoints(const Shape &shape, Carried accumulators);
+  void emitPrefetches(const Shape &shape);
   void emitBody(VectorBody &body, int64_t row, int64_t vector);
 
   Pointer locate(const Operand &operand) const;
@@ -93,6 +95,10 @@ private:
   SmallVector<unsigned> accumulated;
   ArrayRef<Pointer> panels;
   SmallVector<Span> spans;
+  SmallVector<Operand, 0> prefetched;
+  /// What the panels will hold next.
+  SmallVector<PanelSource, 1> nextSources;
+  Index prefetchedVector;
   /// Each loop's variable, at the register block's first point.
   SmallVector<Index> position;
 };
@@ -149,6 +155,12 @@ TileEmitter::emitStrips(unsigned loop, int64_t unit, int64_t units,
   }
   if (isWhole)
     return carried;
+  // The rest of the rows in one block, if their number is known.
+  if (std::optional<int64_t> rest = (span.end - middle).getStatic();
+      rest && unit == 1) {
+    position[loop] = middle;
+    return *rest == 0 ? carried : body(*rest, {}, carried);
+  }
   return emitFor(middle, span.end, unit, position[loop], carried,
                  [&](const Carried &inner) {
                    Lanes lanes{unit, nullptr};
@@ -191,6 +203,7 @@ void TileEmitter::emit() {
                    access.strides};
   };
   inputs = llvm::map_to_vector(nest.inputs, getOperand);
+  prefetched = llvm::map_to_vector(schedule.prefetched, getOperand);
   for (auto [number, output] : llvm::enumerate(nest.outputs)) {
     outputs.push_back(getOperand(output));
     if (output.accumulates)
@@ -204,6 +217,10 @@ void TileEmitter::emit() {
     }
     return emitStrips(vectorLoop, schedule.lanes, schedule.vectors, none,
                       [&](int64_t vectors, Lanes lanes, Carried none) {
+                        // With nothing to accumulate, one long vector does for
+                        // several, and LLVM interleaves its parts.
+                        if (accumulated.empty())
+                          lanes.count *= std::exchange(vectors, 1);
                         emitPanels({1, vectors, lanes});
                         return none;
                       });
@@ -223,24 +240,36 @@ void TileEmitter::emitPanels(const Shape &shape) {
   Index start;
   emitFor(0, extent, schedule.panelDepth, start, {}, [&](Carried none) {
     spans[loop] = Span::cut(extent, schedule.panelDepth, start);
+    position[loop] = start;
+    position[*schedule.rowLoop] = 0;
+    Index depth = spans[loop].multiple == spans[loop].limit
+                      ? spans[loop].limit
+                      : spans[loop].end - start;
+    // After the last panel, this thread most likely goes on to the next
+    // columns.
+    Index isLast = spans[loop].end / max(extent, 1);
+    nextSources.clear();
     for (auto [input, panel] : llvm::zip_equal(schedule.packedInputs, panels)) {
+      const Operand &operand = sources[input];
+      PanelSource source{locate(operand),
+                         operand.strides[loop],
+                         operand.strides[vectorLoop],
+                         depth,
+                         shape.vectors,
+                         shape.lanes,
+                         spans[vectorLoop].end - position[vectorLoop]};
+      source.pack(builder, panel);
+      source.first = source.first + (depth * source.step.elements +
+                                     isLast * (source.column.elements * width -
+                                               extent * source.step.elements));
+      nextSources.push_back(source);
+
       // The copy takes the input's place, addressed by the same variables.
-      Operand &source = sources[input];
       Operand &copy = inputs[input];
       copy.origin = panel + (Index(0) - start * width - position[vectorLoop]);
       copy.strides.assign(nest.loops.size(), {});
       copy.strides[loop].elements = width;
       copy.strides[vectorLoop].elements = 1;
-      emitLoops(loop, none, [&](Carried none) {
-        Pointer from = locate(source);
-        Pointer to = locate(copy);
-        for (int64_t vector : llvm::seq(shape.vectors))
-          shift(to, copy, 0, vector)
-              .store(shift(from, source, 0, vector)
-                         .load(shape.lanes, source.strides[vectorLoop]),
-                     {schedule.lanes, nullptr}, {1});
-        return none;
-      });
     }
     emitRows(shape);
     return none;
@@ -253,6 +282,8 @@ void TileEmitter::emitRows(const Shape &shape) {
     return emitBlock(shape);
   emitStrips(*schedule.rowLoop, 1, schedule.rows, {},
              [&](int64_t rows, Lanes, Carried none) {
+               prefetchedVector =
+                   position[*schedule.rowLoop] / schedule.rows % shape.vectors;
                emitBlock({rows, shape.vectors, shape.lanes});
                return none;
              });
@@ -356,6 +387,7 @@ void TileEmitter::storeCombinedLanes(const Carried &accumulators) {
 Carried TileEmitter::emitPoints(const Shape &shape, Carried accumulators) {
   SmallVector<Pointer> inputPointers = llvm::map_to_vector(
       inputs, [&](const Operand &input) { return locate(input); });
+  emitPrefetches(shape);
   // Rows and vectors that see the same elements of an input share one load.
   DenseMap<std::tuple<size_t, int64_t, int64_t>, Value> loaded;
 
@@ -415,6 +447,22 @@ Carried TileEmitter::emitPoints(const Shape &shape, Carried accumulators) {
   return accumulators;
 }
 
+void TileEmitter::emitPrefetches(const Shape &shape) {
+  for (auto [access, operand] :
+       llvm::zip_equal(schedule.prefetched, prefetched)) {
+    Pointer first = locate(operand);
+    int64_t line = kCacheLineBytes / getStorageBytes(access.element.getType());
+    for (int64_t lane = 0; lane < shape.vectors * shape.lanes.count;
+         lane += line)
+      (first + lane).prefetch();
+  }
+  // Each block of rows fetches one vector's share of the next panel.
+  for (const PanelSource &source : nextSources) {
+    unsigned loop = nest.getLoops(/*reduction=*/true).front();
+    source.prefetch(position[loop] - spans[loop].begin, prefetchedVector);
+  }
+}
+
 void TileEmitter::emitBody(VectorBody &body, int64_t row, int64_t vector) {
   for (Operation *op : nest.body) {
     auto index = dyn_cast<linalg::IndexOp>(op);
@@ -437,9 +485,10 @@ SmallVector<Pointer> cpu::allocatePanels(ImplicitLocOpBuilder &builder,
                                          const LoopNest &nest,
                                          const Schedule &schedule) {
   return llvm::map_to_vector(schedule.packedInputs, [&](unsigned input) {
-    return Pointer::allocate(builder, nest.inputs[input].element.getType(),
-                             schedule.panelDepth * schedule.vectors *
-                                 schedule.lanes);
+    return Pointer::allocate(
+        builder, nest.inputs[input].element.getType(),
+        llvm::alignTo(schedule.panelDepth, schedule.lanes) * schedule.vectors *
+            schedule.lanes);
   });
 }
 

@@ -108,6 +108,11 @@ Pointer Pointer::operator+(const Index &elements) const {
   return {*builder, advance(elements.materialize(*builder)), elementType};
 }
 
+void Pointer::prefetch() const {
+  // For reading data, into the level-2 cache.
+  LLVM::Prefetch::create(*builder, address, /*rw=*/0, /*hint=*/2, /*cache=*/1);
+}
+
 Value Pointer::getMask(const Lanes &lanes) const {
   if (lanes.mask)
     return lanes.mask;

@@ -56,6 +56,9 @@ public:
   /// Loads each lane from its own distance, given as a vector of index.
   mlir::Value gather(const Lanes &lanes, mlir::Value distances) const;
 
+  /// Starts to fetch the cache line. The address need not be valid.
+  void prefetch() const;
+
 private:
   Pointer(mlir::ImplicitLocOpBuilder &builder, mlir::Value address,
           mlir::Type elementType)

@@ -14,11 +14,11 @@
 // CHECK:       gpu.block_id x
 // CHECK:       scf.for
 // CHECK-NOT:   scf.for
-// CHECK:       arith.addf {{.*}} : vector<16xf32>
+// CHECK:       arith.addf {{.*}} : vector<64xf32>
 // CHECK-NOT:   {{masked|gpu.func}}
 // CHECK:       func @elementwise
 // CHECK-COUNT-2: sluice.launch {{.*}}::@[[KERNEL]] blocks in (%c64, %c1, %c1)
-// AVX2:        arith.addf {{.*}} : vector<8xf32>
+// AVX2:        arith.addf {{.*}} : vector<16xf32>
 !t = memref<2048x1024xf32>
 func.func @elementwise(%s: !sluice.stream, %a: !t, %b: !t, %c: !t) {
   sluice.dispatch %s { linalg.add ins(%a, %b : !t, !t) outs(%c : !t) }
@@ -29,7 +29,7 @@ func.func @elementwise(%s: !sluice.stream, %a: !t, %b: !t, %c: !t) {
 // -----
 
 // CHECK:       gpu.func
-// CHECK:       llvm.load {{.*}} vector<8xf64>
+// CHECK:       llvm.load {{.*}} vector<32xf64>
 // CHECK:       llvm.intr.masked.load {{.*}} vector<8xf64>
 // CHECK:       llvm.intr.masked.store
 // CHECK:       func @ragged
