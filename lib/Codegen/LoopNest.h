@@ -16,6 +16,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 namespace sluice {
+inline namespace nests {
 
 struct Loop {
   Index extent;
@@ -117,6 +118,7 @@ struct LoopNest {
   bool isReassociable() const;
 };
 
+} // namespace nests
 } // namespace sluice
 
 #endif // SLUICE_LIB_CODEGEN_LOOPNEST_H

@@ -35,3 +35,24 @@ func.func @own_buffers_are_left_alone(%x: tensor<f32>) -> f32 {
   memref.dealloc %own : memref<f32>
   return %y : f32
 }
+
+// Products that share a filled tensor each fill their own, and the sum
+// overwrites one of them.
+// CHECK-LABEL: func @destinations
+// CHECK:       linalg.fill {{.*}} outs(%[[A:[^ ]*]] :
+// CHECK:       linalg.matmul {{.*}} outs(%[[A]] :
+// CHECK-NOT:   memref.copy
+// CHECK:       linalg.fill {{.*}} outs(%[[B:[^ ]*]] :
+// CHECK:       linalg.matmul {{.*}} outs(%[[B]] :
+// CHECK:       linalg.generic {{.*}} ins(%[[B]] : {{.*}} outs(%[[A]] :
+// CHECK:       return %[[A]]
+!square = tensor<4x4xf32>
+func.func @destinations(%x: !square, %y: !square) -> !square {
+  %zero = arith.constant 0.0 : f32
+  %e = tensor.empty() : !square
+  %z = linalg.fill ins(%zero : f32) outs(%e : !square) -> !square
+  %a = linalg.matmul ins(%x, %y : !square, !square) outs(%z : !square) -> !square
+  %b = linalg.matmul ins(%y, %x : !square, !square) outs(%z : !square) -> !square
+  %sum = linalg.add ins(%a, %b : !square, !square) outs(%e : !square) -> !square
+  return %sum : !square
+}

@@ -14,6 +14,7 @@
 #include "Utils.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace sluice;
@@ -22,8 +23,9 @@ using linalg::LinalgOp;
 
 static constexpr size_t kMaxStages = 24;
 /// The search for producers ends after this many ops that order or touch
-/// memory, which keeps the pass linear.
+/// memory, or this many of any kind, which keeps the pass linear.
 static constexpr size_t kMaxPassedOps = 16;
+static constexpr int kMaxVisitedOps = 1024;
 
 /// The linalg op that is all of `op`, if that is a dispatch that can fuse.
 static LinalgOp getStage(Operation *op) {
@@ -57,44 +59,42 @@ static SmallVector<Value> findTemporaries(ArrayRef<LinalgOp> stages) {
   });
 }
 
-/// Whether `producer` writes a buffer that may hold something `consumer` uses.
-static bool feeds(LinalgOp producer, LinalgOp consumer, Aliases &aliases) {
-  return llvm::any_of(producer.getDpsInits(), [&](Value written) {
-    return llvm::any_of(getBuffers(consumer), [&](Value buffer) {
-      return aliases.mayOverlap(written, buffer);
-    });
-  });
-}
-
 /// Whether one of `stages` writes memory that they also know by another name.
-static bool hasOverlappingViews(ArrayRef<LinalgOp> stages, Aliases &aliases) {
-  SetVector<Value> buffers;
+static bool hasOverlappingViews(ArrayRef<LinalgOp> stages, Facts &facts) {
+  SetVector<Value> used;
   SetVector<Value> written;
   for (LinalgOp stage : stages) {
-    buffers.insert_range(getBuffers(stage));
+    used.insert_range(stage->getOperands());
+    getUsedValuesDefinedAbove(stage->getRegions(), used);
     written.insert_range(stage.getDpsInits());
   }
   return llvm::any_of(written, [&](Value output) {
-    return llvm::any_of(buffers, [&](Value buffer) {
-      return buffer != output && aliases.mayOverlap(buffer, output);
+    return llvm::any_of(used, [&](Value value) {
+      return value != output && isa<MemRefType>(value.getType()) &&
+             facts.mayOverlap(value, output);
     });
   });
 }
 
-/// The stages of the group that ends with `last`, in order.
-static SmallVector<LinalgOp> growGroup(LinalgOp last, Aliases &aliases,
-                                       const Settings &settings) {
+/// The stages of the group that ends with `last`, in order. The ops in `taken`
+/// belong to later groups.
+static SmallVector<LinalgOp> growGroup(LinalgOp last,
+                                       const DenseSet<Operation *> &taken,
+                                       Facts &facts, const Settings &settings) {
   auto end = cast<DispatchOp>(last->getParentOp());
   SmallVector<LinalgOp> stages = {last};
-  PassedOps passed(end.getStream(), aliases);
+  PassedOps passed(end.getStream(), facts);
   // A temporary counts as a buffer until all of its users have joined.
   size_t numThatFit = 1;
+  int budget = kMaxVisitedOps;
   for (Operation *op = end->getPrevNode();
-       op && passed.size() < kMaxPassedOps && stages.size() < kMaxStages;
+       op && budget-- > 0 && passed.size() < kMaxPassedOps &&
+       stages.size() < kMaxStages;
        op = op->getPrevNode()) {
     LinalgOp producer = getStage(op);
     const auto *consumer = llvm::find_if(stages, [&](LinalgOp stage) {
-      return producer && feeds(producer, stage, aliases);
+      return producer && !taken.contains(producer) &&
+             facts.feeds(op, stage->getParentOp());
     });
     if (consumer == stages.end()) {
       passed.add(op);
@@ -103,13 +103,14 @@ static SmallVector<LinalgOp> growGroup(LinalgOp last, Aliases &aliases,
 
     SmallVector<LinalgOp> grown = {producer};
     grown.append(stages);
-    const char *obstacle = passed.findObstacle(producer);
-    if (!obstacle && hasOverlappingViews(grown, aliases))
+    const char *obstacle = passed.findObstacle(cast<DispatchOp>(op));
+    if (!obstacle && hasOverlappingViews(grown, facts))
       obstacle = "they use different views of memory that may overlap";
     if (!obstacle)
       obstacle = findObstacle(grown);
     if (obstacle) {
-      if (!passed.feedsAny(producer))
+      // Of a chain that stays behind, only the nearest op is of interest.
+      if (!passed.feedsAny(cast<DispatchOp>(op)))
         settings.explain(producer, *consumer, obstacle);
       passed.add(op);
       continue;
@@ -186,27 +187,37 @@ static void takeApart(DispatchOp dispatch) {
   assert(succeeded(result) && "only control flow is refused");
 }
 
-unsigned fusion::fuseDispatches(Operation *root, const Settings &settings) {
-  llvm::for_each(collectOps<DispatchOp>(root), takeApart);
-  SmallVector<DispatchOp> dispatches = collectOps<DispatchOp>(root);
-  if (dispatches.size() < 2)
-    return 0;
-  bypassUnitReshapes(root);
-
-  Aliases aliases(root);
-  DenseSet<Operation *> merged;
-  unsigned count = 0;
+/// From the last group to the first.
+static SmallVector<SmallVector<LinalgOp>, 0>
+findGroups(FunctionOpInterface function, const Settings &settings) {
+  Facts facts(function);
+  DenseSet<Operation *> taken;
+  SmallVector<SmallVector<LinalgOp>, 0> groups;
+  SmallVector<DispatchOp> dispatches = collectOps<DispatchOp>(function);
   for (DispatchOp dispatch : llvm::reverse(dispatches)) {
-    LinalgOp last = merged.contains(dispatch) ? nullptr : getStage(dispatch);
-    if (!last)
+    LinalgOp last = getStage(dispatch);
+    if (!last || taken.contains(last))
       continue;
-    SmallVector<LinalgOp> stages = growGroup(last, aliases, settings);
+    SmallVector<LinalgOp> stages = growGroup(last, taken, facts, settings);
     if (stages.size() == 1)
       continue;
-    for (LinalgOp stage : stages)
-      merged.insert(stage->getParentOp());
-    merge(stages);
-    count += stages.size() - 1;
+    taken.insert_range(stages);
+    groups.push_back(std::move(stages));
+  }
+  return groups;
+}
+
+unsigned fusion::fuseDispatches(Operation *root, const Settings &settings) {
+  unsigned count = 0;
+  for (auto function : collectOps<FunctionOpInterface>(root)) {
+    llvm::for_each(collectOps<DispatchOp>(function), takeApart);
+    if (collectOps<DispatchOp>(function).size() < 2)
+      continue;
+    bypassUnitReshapes(function);
+    for (ArrayRef<LinalgOp> stages : findGroups(function, settings)) {
+      merge(stages);
+      count += stages.size() - 1;
+    }
   }
   return count;
 }

@@ -1,70 +1,67 @@
 //===- Passing.cpp - What work may be delayed past ------------------------===//
 
 #include "Fusion/Passing.h"
-#include "sluice/Dialect/SluiceOps.h"
+#include "sluice/Analysis/Accesses.h"
+#include "sluice/Analysis/HappensBefore.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace sluice;
 using namespace sluice::fusion;
-using linalg::LinalgOp;
 
-bool Aliases::mayOverlap(Value lhs, Value rhs) {
-  auto getRoot = [](Value value) {
-    while (auto view = value.getDefiningOp<ViewLikeOpInterface>())
-      value = view.getViewSource();
-    return value;
-  };
-  auto isKnown = [](Value root) {
-    if (Operation *op = root.getDefiningOp())
-      return isa<AllocOp, memref::AllocOp, memref::AllocaOp,
-                 memref::GetGlobalOp>(op);
-    return isa<func::FuncOp>(root.getParentBlock()->getParentOp());
-  };
-  lhs = getRoot(lhs);
-  rhs = getRoot(rhs);
-  return lhs == rhs || !isKnown(lhs) || !isKnown(rhs);
+Facts::Facts(FunctionOpInterface function)
+    : function(function), accesses(std::make_unique<AccessAnalysis>(function)) {
 }
 
-SmallVector<Value> fusion::getBuffers(Operation *root) {
-  SmallVector<Value> buffers;
-  root->walk([&](Operation *op) {
-    llvm::copy_if(op->getOperands(), std::back_inserter(buffers),
-                  [](Value value) { return isa<MemRefType>(value.getType()); });
+Facts::~Facts() = default;
+
+bool Facts::mayConflict(Operation *lhs, Operation *rhs) {
+  return accesses->mayConflict(lhs, rhs);
+}
+
+bool Facts::mayOverlap(Value lhs, Value rhs) {
+  const Buffer *left = accesses->getBuffer(lhs);
+  const Buffer *right = accesses->getBuffer(rhs);
+  return left == right || mayAlias(*left, *right);
+}
+
+bool Facts::feeds(Operation *writer, Operation *user) {
+  return llvm::any_of(accesses->get(writer), [&](const auto &write) {
+    return write.kind != AccessKind::Read &&
+           llvm::any_of(accesses->get(user), [&](const auto &access) {
+             return accesses->mayOverlap(write, access);
+           });
   });
-  return buffers;
 }
 
-/// Whether a program can rely on nothing that would follow from `other` being
-/// `stream`.
-static bool isAnotherStream(Value other, Value stream) {
-  return other != stream && other.getDefiningOp<StreamCreateOp>() &&
-         stream.getDefiningOp<StreamCreateOp>();
+bool Facts::isAwaited(EventRecordOp record) {
+  if (!order)
+    order = std::make_unique<HappensBefore>(function);
+  return order->isAwaited(record);
 }
 
-static bool isOnlyRecorded(Value event) {
-  return event.getDefiningOp<EventCreateOp>() &&
-         llvm::all_of(event.getUsers(), llvm::IsaPred<EventRecordOp>);
-}
-
-/// Why no work on `stream` may pass `op`, which is not work itself.
-static const char *findBarrier(Operation *op, Value stream) {
+/// Why no work on the stream may pass `op`, which is not work itself.
+const char *PassedOps::findBarrier(Operation *op) const {
   constexpr const char *kWait = "the stream waits between them";
   constexpr const char *kRecord =
       "something depends on a record of the stream between them";
+  // Two created streams may be one of the pool, but a program cannot rely on
+  // it.
   auto unlessElsewhere = [&](Value other, const char *reason) {
-    return isAnotherStream(other, stream) ? nullptr : reason;
+    bool isElsewhere = other != stream &&
+                       other.getDefiningOp<StreamCreateOp>() &&
+                       stream.getDefiningOp<StreamCreateOp>();
+    return isElsewhere ? nullptr : reason;
   };
   return TypeSwitch<Operation *, const char *>(op)
       .Case<AllocOp, DeallocOp, AssertOp, EventCreateOp, StreamCreateOp,
             memref::AllocOp, memref::AllocaOp>([](auto) { return nullptr; })
       .Case([&](EventRecordOp record) {
-        return isOnlyRecorded(record.getEvent())
-                   ? nullptr
-                   : unlessElsewhere(record.getStream(), kRecord);
+        return facts.isAwaited(record)
+                   ? unlessElsewhere(record.getStream(), kRecord)
+                   : nullptr;
       })
       .Case([&](StreamWaitEventOp wait) {
         return unlessElsewhere(wait.getStream(), kWait);
@@ -85,53 +82,24 @@ static const char *findBarrier(Operation *op, Value stream) {
 void PassedOps::add(Operation *op) {
   if (isa<DispatchOp, CopyOp, FillOp>(op))
     return work.push_back(op);
-  if (const char *reason = findBarrier(op, stream)) {
+  if (const char *reason = findBarrier(op)) {
     barrier = reason;
     ++numBarriers;
   }
 }
 
-/// The memrefs that `work` may write.
-static SmallVector<Value> getWritten(Operation *work) {
-  if (auto copy = dyn_cast<CopyOp>(work))
-    return {copy.getTarget()};
-  SmallVector<Value> written;
-  work->walk([&](Operation *op) {
-    auto stage = dyn_cast<LinalgOp>(op);
-    if (!stage && isa<memref::LoadOp, memref::DimOp>(op))
-      return;
-    llvm::append_range(written,
-                       stage ? stage.getDpsInits() : op->getOperands());
-  });
-  llvm::erase_if(written,
-                 [](Value value) { return !isa<MemRefType>(value.getType()); });
-  return written;
+bool PassedOps::feedsAny(DispatchOp dispatch) const {
+  return llvm::any_of(work,
+                      [&](Operation *op) { return facts.feeds(dispatch, op); });
 }
 
-static bool writesWhatIsUsed(Operation *writer, Operation *user,
-                             Aliases &aliases) {
-  SmallVector<Value> used = getBuffers(user);
-  return llvm::any_of(getWritten(writer), [&](Value written) {
-    return llvm::any_of(used, [&](Value buffer) {
-      return aliases.mayOverlap(written, buffer);
-    });
-  });
-}
-
-bool PassedOps::feedsAny(LinalgOp stage) const {
-  return llvm::any_of(work, [&](Operation *op) {
-    return writesWhatIsUsed(stage, op, aliases);
-  });
-}
-
-const char *PassedOps::findObstacle(LinalgOp stage) const {
-  if (cast<DispatchOp>(stage->getParentOp()).getStream() != stream)
+const char *PassedOps::findObstacle(DispatchOp dispatch) const {
+  if (dispatch.getStream() != stream)
     return "they are on different streams";
   if (barrier)
     return barrier;
-  if (feedsAny(stage) || llvm::any_of(work, [&](Operation *op) {
-        return writesWhatIsUsed(op, stage, aliases);
-      }))
+  if (llvm::any_of(
+          work, [&](Operation *op) { return facts.mayConflict(dispatch, op); }))
     return "work between them uses the same memory";
   return nullptr;
 }

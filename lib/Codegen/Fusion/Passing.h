@@ -3,38 +3,57 @@
 #ifndef SLUICE_LIB_CODEGEN_FUSION_PASSING_H
 #define SLUICE_LIB_CODEGEN_FUSION_PASSING_H
 
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "sluice/Dialect/SluiceOps.h"
+
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
+namespace sluice {
+class AccessAnalysis;
+class HappensBefore;
+} // namespace sluice
 
 namespace sluice::fusion {
 
-class Aliases {
+/// What the fuser knows of a function that it has not changed yet.
+class Facts {
 public:
-  explicit Aliases(mlir::Operation *) {}
-  bool mayOverlap(mlir::Value lhs, mlir::Value rhs);
-};
+  explicit Facts(mlir::FunctionOpInterface function);
+  ~Facts();
 
-/// The memrefs that `root` or any op in it uses.
-llvm::SmallVector<mlir::Value> getBuffers(mlir::Operation *root);
+  /// Whether two memrefs may be views of the same memory.
+  bool mayOverlap(mlir::Value lhs, mlir::Value rhs);
+  /// Whether `user` may touch what `writer` writes.
+  bool feeds(mlir::Operation *writer, mlir::Operation *user);
+  bool mayConflict(mlir::Operation *lhs, mlir::Operation *rhs);
+  bool isAwaited(EventRecordOp record);
+
+private:
+  mlir::FunctionOpInterface function;
+  std::unique_ptr<AccessAnalysis> accesses;
+  /// Most functions record nothing, and do without.
+  std::unique_ptr<HappensBefore> order;
+};
 
 /// The ops between two dispatches of a stream, which the earlier has to pass to
 /// join the later.
 class PassedOps {
 public:
-  PassedOps(mlir::Value stream, Aliases &aliases)
-      : stream(stream), aliases(aliases) {}
+  PassedOps(mlir::Value stream, Facts &facts) : stream(stream), facts(facts) {}
 
   void add(mlir::Operation *op);
   /// Counts the ops that matter.
   size_t size() const { return work.size() + numBarriers; }
 
-  /// Why `stage`, which fills a dispatch, cannot pass them, or null if it can.
-  const char *findObstacle(mlir::linalg::LinalgOp stage) const;
-  /// Whether some passed work uses what `stage` writes.
-  bool feedsAny(mlir::linalg::LinalgOp stage) const;
+  /// Why `dispatch` cannot pass them, or null if it can.
+  const char *findObstacle(DispatchOp dispatch) const;
+  /// Whether some passed work uses what `dispatch` writes.
+  bool feedsAny(DispatchOp dispatch) const;
 
 private:
+  const char *findBarrier(mlir::Operation *op) const;
+
   mlir::Value stream;
-  Aliases &aliases;
+  Facts &facts;
   llvm::SmallVector<mlir::Operation *> work;
   const char *barrier = nullptr;
   size_t numBarriers = 0;
