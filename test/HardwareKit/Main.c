@@ -7,10 +7,12 @@
 #include "Case.h"
 
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 typedef enum Outcome { Passed, Failed, Skipped } Outcome;
 
@@ -100,6 +102,19 @@ static void freeAll(SluiceArray *arrays) {
     sluice_array_free(&arrays[i]);
 }
 
+/// A wrong result can keep a program's loop from ending, and a driver can hang.
+enum { kMaxSeconds = 60 };
+static const char *volatile running;
+
+static void giveUp(int number) {
+  const char *parts[] = {"FAILED ", running,
+                         ": it did not end, so the rest did not run\n"};
+  for (int i = 0; i < 3; ++i)
+    if (write(STDOUT_FILENO, parts[i], strlen(parts[i])) < 0)
+      break;
+  _exit(1);
+}
+
 static int32_t callAndWait(const Case *test, Arrays *arrays) {
   freeAll(arrays->results);
   TRY(test->call(device, arrays->inputs, arrays->results));
@@ -137,6 +152,7 @@ enum { kMaxRuns = 1000 };
 static int32_t printTime(const Case *test, Arrays *arrays, int runs) {
   double times[kMaxRuns];
   for (int i = 0; i < runs; ++i) {
+    alarm(kMaxSeconds);
     double start = getMicroseconds();
     TRY(callAndWait(test, arrays));
     times[i] = getMicroseconds() - start;
@@ -147,6 +163,8 @@ static int32_t printTime(const Case *test, Arrays *arrays, int runs) {
 }
 
 static Outcome judge(const Case *test, Arrays *arrays, int runs) {
+  running = test->name;
+  alarm(kMaxSeconds);
   int32_t code = execute(test, arrays);
   if (code == SLUICE_OK && test->isTimed)
     code = printTime(test, arrays, runs);
@@ -188,6 +206,8 @@ int main(int argc, char **argv) {
     return 1;
   }
 
+  setvbuf(stdout, NULL, _IOLBF, 0);
+  signal(SIGALRM, giveUp);
   int counts[Skipped + 1] = {0};
   for (const Case *test = kCases; test != kCases + kCaseCount; ++test) {
     if (test->isTimed != (runs > 0))
