@@ -37,3 +37,4 @@ if(SLUICE_BUILD_COMPILER AND SLUICE_BUILD_TESTS)
   # Last, since it packs the tests and the benchmarks.
   add_subdirectory(test/HardwareKit)
 endif()
+include(SluicePackage)

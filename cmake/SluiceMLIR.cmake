@@ -20,9 +20,11 @@ include(AddMLIR)
 add_custom_target(sluice-headers)
 
 add_library(SluiceMLIR INTERFACE)
+set(folders ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${PROJECT_BINARY_DIR}/include)
 target_include_directories(SluiceMLIR SYSTEM INTERFACE
-  ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${PROJECT_BINARY_DIR}/include)
-target_compile_options(SluiceMLIR INTERFACE -fno-exceptions
+  "$<BUILD_INTERFACE:${folders}>")
+target_compile_features(SluiceMLIR INTERFACE cxx_std_20)
+target_compile_options(SluiceMLIR INTERFACE $<BUILD_INTERFACE:-fno-exceptions>
   $<$<NOT:$<BOOL:${LLVM_ENABLE_RTTI}>>:-fno-rtti>)
 target_link_libraries(SluiceMLIR INTERFACE MLIR LLVM)
 
@@ -45,8 +47,9 @@ target_precompile_headers(SluicePCH PRIVATE
   <mlir/Pass/PassManager.h>
   <mlir/Transforms/DialectConversion.h>)
 
-function(sluice_use_mlir name)
-  target_link_libraries(${name} PUBLIC SluiceMLIR)
+# sluice_use_mlir(<name> <PUBLIC or PRIVATE>)
+function(sluice_use_mlir name scope)
+  target_link_libraries(${name} ${scope} SluiceMLIR)
   target_precompile_headers(${name} REUSE_FROM SluicePCH)
   add_dependencies(${name} sluice-headers)
 endfunction()
@@ -54,7 +57,7 @@ endfunction()
 # add_sluice_mlir_library(<name> <source>... [LINK_LIBS <library>...])
 function(add_sluice_mlir_library name)
   add_sluice_library(${name} ${ARGN})
-  sluice_use_mlir(${name})
+  sluice_use_mlir(${name} PUBLIC)
 endfunction()
 
 # add_sluice_tool(<name> <source>... [LINK_LIBS <library>...])
@@ -65,8 +68,7 @@ function(add_sluice_tool name)
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
   target_compile_options(${name} PRIVATE ${CMAKE_CXX_COMPILE_OPTIONS_PIC})
   target_link_libraries(${name} PRIVATE ${ARG_LINK_LIBS})
-  sluice_use_mlir(${name})
-  sluice_install(${name})
+  sluice_use_mlir(${name} PRIVATE)
 endfunction()
 
 # sluice_tablegen(<file.td> <output> "<flags>" [<output> "<flags>"]...)

@@ -24,8 +24,10 @@ if(SLUICE_BUILD_COMPILER)
   add_dependencies(check-sluice
     sluice-compile
     sluice-doubles
+    sluice-lsp-server
     sluice-opt
     sluice-run
+    sluice_mlir_plugin
     sluice_mtia_sim
   )
   add_subdirectory(CAPI)
@@ -35,7 +37,16 @@ if(SLUICE_BUILD_COMPILER)
   install(FILES lit.cfg.py DESTINATION ${data}/test)
   install(DIRECTORY Execution DESTINATION ${data}/test
     PATTERN __pycache__ EXCLUDE)
-  install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples DESTINATION ${data})
+
+  add_test(NAME install-and-downstream
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/Install/downstream.sh
+    ${CMAKE_COMMAND} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+  set_property(TEST install-and-downstream PROPERTY ENVIRONMENT
+    CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER}
+    LDFLAGS=${CMAKE_EXE_LINKER_FLAGS} CMAKE_GENERATOR=${CMAKE_GENERATOR})
+  add_test(NAME debian-package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/Install/deb.sh
+    ${CMAKE_CPACK_COMMAND} ${PROJECT_BINARY_DIR})
+  set_tests_properties(debian-package PROPERTIES SKIP_RETURN_CODE 77)
 endif()
 
 add_test(NAME install-and-example-plugin

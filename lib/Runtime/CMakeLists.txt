@@ -49,8 +49,8 @@ add_library(SluiceRuntime SHARED
 target_include_directories(SluiceRuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(SluiceRuntime PRIVATE -fno-exceptions
   -fno-semantic-interposition)
-target_link_libraries(SluiceRuntime PUBLIC SluiceSupport PRIVATE Threads::Threads
-  ${CMAKE_DL_LIBS})
+target_link_libraries(SluiceRuntime PUBLIC $<BUILD_INTERFACE:SluiceSupport>
+  PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 set_target_properties(SluiceRuntime PROPERTIES

@@ -20,13 +20,21 @@ Status runtime::beginWait(const char *subject, const char *location) {
 
 const char *sluice_get_device_type(size_t position) {
   // A mistake in the variable is reported when a device is used.
-  std::ignore = getPluginStatus();
+  answer([] {
+    std::ignore = getPluginStatus();
+    return Status();
+  });
   Backend *backend = getBackend(position);
   return backend ? backend->type.c_str() : nullptr;
 }
 
 size_t sluice_get_device_count(const char *type) {
-  return type ? getDeviceCount(type) : 0;
+  size_t count = 0;
+  answer([&] {
+    count = type ? getDeviceCount(type) : 0;
+    return Status();
+  });
+  return count;
 }
 
 int32_t sluice_check_available(const char *type) {

@@ -41,7 +41,7 @@ static CachingAllocator &getCache(SluiceDevice *device) {
   return device ? device->allocator : CachingAllocator::getHost();
 }
 
-void sluice_poll() {
+static void makeReleases() {
   if (Process::isForkedChild() || ThreadState::get().inHostFunction)
     return;
   dropFinishedOwners();
@@ -50,6 +50,13 @@ void sluice_poll() {
   CachingAllocator::getHost().returnIdleBlocks();
   forEachInitializedDevice(
       [](SluiceDevice &device) { device.allocator.returnIdleBlocks(); });
+}
+
+void sluice_poll() {
+  answer([] {
+    makeReleases();
+    return Status();
+  });
 }
 
 int32_t sluice_release_after(SluiceStream *stream, SluiceRelease release,
