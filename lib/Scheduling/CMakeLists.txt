@@ -9,6 +9,7 @@ add_sluice_mlir_library(SluiceScheduling
   Sequence.cpp
   Spread.cpp
   TaskGraph.cpp
+  Tasks.cpp
   Temporaries.cpp
   LINK_LIBS SluiceAnalysis SluiceCodegen
 )

@@ -26,6 +26,8 @@ static constexpr double kMinShare = 10'000;
 /// contraction's tile, and the vectors of a recurrence.
 static constexpr double kTileRows = 256;
 static constexpr double kTileColumns = 64;
+/// The points of a tile whose body has a loop.
+static constexpr double kTileLoops = 512;
 static constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
 void Cost::add(const Cost &other, double times) {
@@ -174,7 +176,7 @@ Cost CostModel::estimateLinalg(Operation *op) {
   } else if (loops) {
     kernel.span = steps * pointOps * machine.serialOp;
     kernel.work = machine.splitsKernels ? ops * machine.serialOp : kernel.work;
-    kernel.maxPieces = results;
+    kernel.maxPieces = std::ceil(results / std::max(kTileLoops / steps, 1.0));
   } else if (steps > 1 && !isReassociable(linalgOp)) {
     kernel.span = steps * pointOps * machine.serialOp;
     kernel.maxPieces = std::ceil(results / kTileColumns);

@@ -3,7 +3,6 @@
 #include "CostModel.h"
 #include "Spread.h"
 #include "Streams.h"
-#include "sluice/Analysis/Accesses.h"
 #include "sluice/Codegen/Passes.h"
 #include "sluice/Codegen/Placement.h"
 #include "sluice/Scheduling/Passes.h"
@@ -106,11 +105,12 @@ void ScheduleStreamsPass::schedule(const Survey &survey, const Machine &machine,
   if (originals.empty())
     return;
   AccessAnalysis accesses(survey.function);
+  TaskFinder finder(survey.function, accesses, /*isExact=*/cap == 0);
   CostModel model(machine);
   Spreader spreader(survey.function, survey.keepsDevice, costModel);
 
   auto spread = [&](const Sequence &sequence) {
-    Tasks tasks = findTasks(sequence, accesses, /*isExact=*/cap == 0);
+    Tasks tasks = finder.find(sequence);
     if (llvm::all_of(tasks.graph, [](auto &list) { return list.size() <= 1; }))
       return;
     Placement placement;

@@ -3,8 +3,6 @@
 #ifndef SLUICE_LIB_SCHEDULING_SEQUENCE_H
 #define SLUICE_LIB_SCHEDULING_SEQUENCE_H
 
-#include "TaskGraph.h"
-
 #include "mlir/IR/Block.h"
 
 namespace sluice {
@@ -23,23 +21,6 @@ struct Sequence {
 
 llvm::SmallVector<Sequence>
 findSequences(mlir::Block &block, AccessAnalysis &accesses, size_t maxLength);
-
-struct Tasks {
-  /// The op of each task, or null for the entry and the exit.
-  llvm::SmallVector<mlir::Operation *> ops;
-  /// Reduced.
-  TaskGraph graph;
-  /// Allocations and deallocations that go on the stream of a task.
-  llvm::SmallVector<std::pair<mlir::Operation *, unsigned>> followers;
-  /// Allocations that several streams may be the first to use. They have no
-  /// sizes to wait for, so they can precede the entry.
-  llvm::SmallVector<mlir::Operation *> shared;
-};
-
-/// Unless it `isExact`, this takes linear time by tracking only so many parts
-/// of each buffer.
-Tasks findTasks(const Sequence &sequence, AccessAnalysis &accesses,
-                bool isExact);
 
 } // namespace sluice::scheduling
 

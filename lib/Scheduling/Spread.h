@@ -3,7 +3,7 @@
 #ifndef SLUICE_LIB_SCHEDULING_SPREAD_H
 #define SLUICE_LIB_SCHEDULING_SPREAD_H
 
-#include "Sequence.h"
+#include "Tasks.h"
 
 #include "mlir/Interfaces/FunctionInterfaces.h"
 

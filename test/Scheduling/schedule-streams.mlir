@@ -121,6 +121,47 @@ func.func @loops(%a: !m, %b: !m, %c: !m, %x: f32, %n: index) {
   return
 }
 
+// Each loop carries buffers of its own, so they are independent.
+// CHECK-LABEL: @carried_buffers
+// CHECK:      %[[SIDE:.*]] = sluice.stream.create
+// CHECK:      sluice.stream.wait_stream %[[SIDE]], %[[MAIN:.*]]
+// CHECK:      sluice.copy %[[MAIN]]
+// CHECK:      sluice.copy %[[SIDE]]
+// CHECK:      sluice.stream.wait_stream %[[MAIN]], %[[SIDE]]
+// CHECK-NEXT: sluice.copy %[[MAIN]]
+func.func @carried_buffers(%a: !m, %b: !m, %c: !m, %d: !m, %n: index) {
+  %c1 = arith.constant 1 : index
+  %device = sluice.device.current
+  %s = sluice.stream.current %device
+  scf.for %i = %c1 to %n step %c1 iter_args(%x = %a, %y = %b) -> (!m, !m) {
+    sluice.copy %s, %x to %y : !m to !m
+    scf.yield %y, %x : !m, !m
+  }
+  scf.for %i = %c1 to %n step %c1 iter_args(%x = %c, %y = %d) -> (!m, !m) {
+    sluice.copy %s, %x to %y : !m to !m
+    scf.yield %y, %x : !m, !m
+  }
+  sluice.copy %s, %b to %d : !m to !m
+  return
+}
+
+// The copy follows the branch that made its source.
+// CHECK-LABEL: @made_in_a_branch
+func.func @made_in_a_branch(%a: !m, %x: f32, %which: i1) -> !m {
+  %device = sluice.device.current
+  %s = sluice.stream.current %device
+  %made = scf.if %which -> !m {
+    %b = sluice.alloc %s : !m
+    sluice.fill %s, %x to %b : !m
+    scf.yield %b : !m
+  } else {
+    %b = sluice.alloc %s : !m
+    scf.yield %b : !m
+  }
+  sluice.copy %s, %made to %a : !m to !m
+  return %made : !m
+}
+
 // The streams are those of the argument's device.
 // CHECK-LABEL: @stream_argument
 // CHECK-SAME: (%[[MAIN:[^:]*]]:
