@@ -19,7 +19,7 @@ static bool isWorthSplitting(const LoopNest &nest, int64_t chunkWork) {
   bool allCombine = llvm::all_of(nest.outputs, [](const Output &output) {
     return output.combiner.has_value();
   });
-  if (nest.outputs.empty() || !allCombine)
+  if (nest.getLoops(/*reduction=*/true).empty() || !allCombine)
     return false;
   std::optional<int64_t> results = nest.getNumPoints(false).getStatic();
   if (!results || *results == 0 || *results > kMaxResults)
@@ -63,7 +63,8 @@ static SplitReduction splitReduction(ImplicitLocOpBuilder &builder,
   // A chunk's results are dense, in loop order.
   SmallVector<Stride> strides(nest.loops.size());
   Index stride = 1;
-  for (unsigned loop : llvm::reverse(nest.getLoops(/*reduction=*/false))) {
+  SmallVector<unsigned> parallel = nest.getLoops(/*reduction=*/false);
+  for (unsigned loop : llvm::reverse(parallel)) {
     strides[loop].elements = stride;
     stride = stride * nest.loops[loop].extent;
   }
