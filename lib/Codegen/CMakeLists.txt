@@ -22,14 +22,20 @@ add_sluice_mlir_library(SluiceCodegen
   Fusion/Reshapes.cpp
   Fusion/SharedLoops.cpp
   Fusion/Traits.cpp
+  GPU/Bindings.cpp
   GPU/Contraction.cpp
   GPU/ExpandShaderOps.cpp
   GPU/FlattenKernels.cpp
+  GPU/FusedForm.cpp
   GPU/GenerateGPUKernels.cpp
   GPU/Matmul.cpp
+  GPU/Partition.cpp
   GPU/Pointwise.cpp
   GPU/Reduction.cpp
+  GPU/Registers.cpp
+  GPU/Rows.cpp
   GPU/Schedule.cpp
+  GPU/Team.cpp
   GPU/ThreadEmitter.cpp
   GPU/VulkanArchitecture.cpp
   Index.cpp

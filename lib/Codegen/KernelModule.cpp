@@ -69,6 +69,8 @@ static void describeMatmul(gpu::GPUFuncOp kernel,
   });
   Builder builder(kernel);
   kernel->setAttr(kMatmulAttr, builder.getDenseI32ArrayAttr(numbers));
+  if (matmul.overwrites)
+    kernel->setAttr(kMatmulOverwritesAttr, builder.getUnitAttr());
   for (Value field : matmul.shape) {
     arguments.push_back(field);
     kernel.getBody().addArgument(field.getType(), kernel.getLoc());

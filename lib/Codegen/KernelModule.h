@@ -11,12 +11,14 @@
 
 namespace sluice {
 
-/// What a kernel that only adds A * B to C says of itself; see kMatmulAttr.
+/// What a kernel that is a matrix product says of itself; see kMatmulAttr.
 struct MatmulDescription {
   /// A, B and C: memrefs of the host that the kernel uses.
   std::array<mlir::Value, 3> buffers;
   /// The fields of a SluiceMatmulShape.
   llvm::SmallVector<mlir::Value> shape;
+  /// Whether C is overwritten, and not added to.
+  bool overwrites = false;
 };
 
 /// The `gpu.module` that collects a program's generated kernels. It is created

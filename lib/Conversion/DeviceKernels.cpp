@@ -84,7 +84,8 @@ static std::optional<SluiceMatmul> getMatmul(const DeviceKernel &kernel) {
                       .c = numbers[2],
                       .inputType = getFloatType(kernel.buffers[numbers[0]]),
                       .outputType = getFloatType(kernel.buffers[numbers[2]]),
-                      .accumulate = 1};
+                      .accumulate =
+                          !kernel.function->hasAttr(kMatmulOverwritesAttr)};
 }
 
 static FailureOr<DeviceKernel> describe(gpu::GPUFuncOp function,

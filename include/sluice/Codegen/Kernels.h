@@ -14,6 +14,9 @@ namespace sluice {
 /// three among the kernel's memref arguments. The kernel's last arguments are
 /// then the fields of a SluiceMatmulShape, which it need not use.
 inline constexpr llvm::StringLiteral kMatmulAttr = "sluice.matmul";
+/// Beside kMatmulAttr, says that the kernel sets C to A * B instead.
+inline constexpr llvm::StringLiteral kMatmulOverwritesAttr =
+    "sluice.matmul_overwrites";
 
 /// Each kernel of `module`, in the order written, with its launches.
 llvm::MapVector<mlir::gpu::GPUFuncOp, llvm::SmallVector<LaunchOp>>

@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "GPU/ThreadEmitter.h"
+#include "GPU/Registers.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -14,6 +14,10 @@
 using namespace mlir;
 using namespace sluice;
 using namespace sluice::gpugen;
+
+/// Other stages that cost more than this at a point are not repeated for each
+/// of a thread's rows.
+static constexpr int64_t kMaxRepeatedCost = 10;
 
 namespace {
 class ContractionEmitter {
@@ -46,6 +50,9 @@ private:
   Values emitStep(const Point &step, Values accumulators,
                   function_ref<Value(size_t input, int64_t row, int64_t column)>
                       getInput) const;
+  Value isInside(unsigned loop, const Index &steps) const;
+  void finishRow(const Index &row, ArrayRef<Value> sums) const;
+  void finish(ArrayRef<Value> sums) const;
 
   ThreadEmitter &emitter;
   ImplicitLocOpBuilder &builder;
@@ -205,17 +212,65 @@ Values ContractionEmitter::emitStep(
   for (auto [slot, accumulator] : llvm::enumerate(accumulators)) {
     int64_t row = static_cast<int64_t>(slot) / schedule.columns;
     int64_t column = static_cast<int64_t>(slot) % schedule.columns;
-    Values inputs;
-    for (auto [number, input] : llvm::enumerate(nest.inputs)) {
-      std::tuple key(number, input.dependsOn(schedule.rowLoop) ? row : 0,
+    auto read = [&](const Access &input) {
+      std::tuple key(size_t(&input - nest.inputs.data()),
+                     input.dependsOn(schedule.rowLoop) ? row : 0,
                      input.dependsOn(schedule.columnLoop) ? column : 0);
       Value &value = known[key];
       value = value ? value : std::apply(getInput, key);
-      inputs.push_back(value);
-    }
-    emitter.evaluate(getPoint(step, row, column), inputs, accumulator);
+      return Values{value};
+    };
+    emitter.evaluate(nest, getPoint(step, row, column), schedule.columnLoop, 1,
+                     read, accumulator);
   }
   return accumulators;
+}
+
+/// Whether the point `steps` past the corner exists. Null means yes.
+Value ContractionEmitter::isInside(unsigned loop, const Index &steps) const {
+  return isWhole(loop)
+             ? nullptr
+             : emitter.isLess(corner[loop] + steps, nest.loops[loop].extent);
+}
+
+void ContractionEmitter::finishRow(const Index &row,
+                                   ArrayRef<Value> sums) const {
+  unsigned loop = schedule.columnLoop;
+  int64_t width = nest.loops[loop].extent.isMultipleOf(schedule.columns)
+                      ? schedule.columns
+                      : 1;
+  emitter.emitIf(isInside(schedule.rowLoop, firstRow + row), [&] {
+    Point start = advance(corner, schedule.rowLoop, firstRow + row);
+    for (int64_t column = 0; column < schedule.columns; column += width)
+      emitter.emitIf(isInside(loop, firstColumn + column), [&] {
+        emitResults(emitter, advance(start, loop, firstColumn + column), width,
+                    sums.slice(column, width));
+      });
+  });
+}
+
+void ContractionEmitter::finish(ArrayRef<Value> sums) const {
+  auto getRow = [&](int64_t row) {
+    return sums.slice(row * schedule.columns, schedule.columns);
+  };
+  // A math function is one op here, but many once it is expanded.
+  int64_t cost = 0;
+  for (const LoopNest &stage : emitter.nests.stages)
+    cost += &stage == &nest ? 0 : stage.getPointCost();
+  if (cost <= kMaxRepeatedCost) {
+    for (int64_t row : llvm::seq(schedule.rows))
+      finishRow(row, getRow(row));
+    return;
+  }
+
+  // The rows share one copy of the other stages, and move up a place each turn.
+  emitLoop(builder, 0, schedule.rows, 1, Values(sums),
+           [&](Index row, Values queue) {
+             finishRow(row, ArrayRef(queue).take_front(schedule.columns));
+             std::rotate(queue.begin(), queue.begin() + schedule.columns,
+                         queue.end());
+             return queue;
+           });
 }
 
 void ContractionEmitter::emit() {
@@ -224,32 +279,13 @@ void ContractionEmitter::emit() {
   for (int64_t column : llvm::seq(schedule.columns))
     columns.push_back(getClamped(schedule.columnLoop, firstColumn + column));
 
-  Values accumulators(
-      schedule.rows * schedule.columns,
-      emitter.startAccumulators(corner, /*fromIdentity=*/true).front());
+  Values accumulators(schedule.rows * schedule.columns,
+                      emitter.getIdentities(nest).front());
   if (schedule.stagedDepth != 0)
     accumulators = emitStaged(accumulators);
   else
     accumulators = emitDirect(accumulators);
-
-  auto isInside = [&](unsigned loop, const Index &steps) -> Value {
-    return isWhole(loop)
-               ? nullptr
-               : emitter.isLess(corner[loop] + steps, nest.loops[loop].extent);
-  };
-  for (int64_t row : llvm::seq(schedule.rows)) {
-    emitter.emitIf(isInside(schedule.rowLoop, firstRow + row), [&] {
-      for (int64_t column : llvm::seq(schedule.columns)) {
-        Point point = getPoint(corner, row, column);
-        emitter.emitIf(
-            isInside(schedule.columnLoop, firstColumn + column), [&] {
-              emitter.finishAccumulators(
-                  point, accumulators[row * schedule.columns + column],
-                  /*fromIdentity=*/true);
-            });
-      }
-    });
-  }
+  finish(accumulators);
 }
 
 void gpugen::emitContraction(ThreadEmitter &emitter) {

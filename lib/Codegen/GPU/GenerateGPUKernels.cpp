@@ -1,7 +1,8 @@
 //===- GenerateGPUKernels.cpp - Dispatches to GPU kernels -----------------===//
 
-#include "FusedNests.h"
+#include "GPU/FusedForm.h"
 #include "GPU/Matmul.h"
+#include "GPU/Partition.h"
 #include "GPU/ThreadEmitter.h"
 #include "KernelModule.h"
 #include "SplitReduction.h"
@@ -25,13 +26,44 @@ using linalg::LinalgOp;
 /// The work that one chunk of a split reduction gives a block.
 static constexpr int64_t kChunkWork = 1 << 15;
 
-static void launchNest(ImplicitLocOpBuilder &builder, const LoopNest &nest,
-                       Value stream, const Processor &processor,
-                       KernelModule &kernels, bool mayBeMatmul) {
-  Schedule schedule = Schedule::get(nest, processor);
-  ThreadEmitter emitter(builder, nest, schedule, processor);
+/// The shared loops of `nests`, with the operands of all stages that are in
+/// memory, and no body.
+static LoopNest getOutline(const FusedNests &nests) {
+  LoopNest outline;
+  llvm::append_range(
+      outline.loops,
+      ArrayRef(nests.stages.front().loops).take_front(nests.numSharedLoops));
+  for (const LoopNest &stage : nests.stages) {
+    outline.inputs.append(stage.inputs);
+    outline.outputs.append(stage.outputs);
+  }
+  for (const Temporary &temporary : nests.temporaries) {
+    auto isTemporary = [&](const Access &access) {
+      return access.view == temporary.view;
+    };
+    llvm::erase_if(outline.inputs, isTemporary);
+    llvm::erase_if(outline.outputs, isTemporary);
+  }
+  return outline;
+}
+
+/// Launches the kernel of `nests`, which come from `ops`.
+static void launchNests(ImplicitLocOpBuilder &builder, const FusedNests &nests,
+                        ArrayRef<LinalgOp> ops, Value stream,
+                        const Processor &processor, KernelModule &kernels) {
+  std::optional<FusedForm> form =
+      ops.size() == 1 ? FusedForm() : FusedForm::get(ops);
+  assert(form && "the dispatch was not partitioned");
+  LoopNest outline = getOutline(nests);
+  const LoopNest *reduction = llvm::find_if(nests.stages, accumulates);
+  const LoopNest &nest =
+      form->isRowWise || reduction == nests.stages.end() ? outline : *reduction;
+  Schedule schedule = form->isRowWise
+                          ? Schedule::getRows(outline, nests, *form, processor)
+                          : Schedule::get(nest, processor);
+  ThreadEmitter emitter(builder, nests, nest, schedule, processor);
   kernels.launch(
-      builder, stream, schedule.numBlocks, processor.threads, nest.getWork(),
+      builder, stream, schedule.numBlocks, processor.threads, nests.getWork(),
       [&] {
         switch (schedule.kind) {
         case Schedule::Kind::Pointwise:
@@ -40,9 +72,11 @@ static void launchNest(ImplicitLocOpBuilder &builder, const LoopNest &nest,
           return emitReduction(emitter);
         case Schedule::Kind::Contraction:
           return emitContraction(emitter);
+        case Schedule::Kind::Rows:
+          return emitRows(emitter, *form);
         }
       },
-      mayBeMatmul ? matchMatmul(emitter) : std::nullopt);
+      processor.hasBlas ? matchMatmul(emitter, ops) : std::nullopt);
 }
 
 /// Only a view of bytes can move a buffer off a 16-byte boundary.
@@ -67,22 +101,39 @@ void GenerateGPUKernelsPass::runOnOperation() {
                                "subgroup a power of two of them");
     return signalPassFailure();
   }
-  Processor processor{threads, subgroupSize, software,
-                      !containsOp(module, mayLoseAlignment)};
+  Processor processor{.threads = threads,
+                      .subgroupSize = subgroupSize,
+                      .isSoftware = software,
+                      .hasAlignedBuffers =
+                          !containsOp(module, mayLoseAlignment),
+                      .hasBlas = describeMatmuls,
+                      .maxBindings = maxBindings};
 
+  DenseSet<Operation *> fused;
   for (DispatchOp dispatch : collectOps<DispatchOp>(module))
-    if (dispatch->hasAttr(kFusedAttr) && failed(splitDispatch(dispatch)))
-      return signalPassFailure();
+    if (dispatch->hasAttr(kFusedAttr))
+      fused.insert_range(partition(dispatch, processor));
 
   KernelModule kernels(module);
   for (LinalgOp op : collectOps<LinalgOp>(module)) {
-    if (fillsDispatch(op)) {
-      bool mayBeMatmul = describeMatmuls && op.hasOnlyProjectedPermutations();
+    if (Operation *parent = op->getParentOp(); fused.contains(parent)) {
+      auto ops = llvm::to_vector(op->getBlock()->getOps<LinalgOp>());
+      if (op != ops.back())
+        continue;
+      fused.erase(parent);
+      replaceWithFusedNests(
+          cast<DispatchOp>(parent), [&](ImplicitLocOpBuilder &builder,
+                                        const FusedNests &nests, Value stream) {
+            launchNests(builder, nests, ops, stream, processor, kernels);
+          });
+    } else if (fillsDispatch(op)) {
       replaceWithNests(op, kChunkWork,
                        [&](ImplicitLocOpBuilder &builder, const LoopNest &nest,
                            Value stream) {
-                         launchNest(builder, nest, stream, processor, kernels,
-                                    mayBeMatmul);
+                         // Alone, a nest shares all its loops.
+                         launchNests(builder,
+                                     {unsigned(nest.loops.size()), {nest}, {}},
+                                     op, stream, processor, kernels);
                        });
     } else if (isInKernel(op)) {
       IRRewriter rewriter(op);

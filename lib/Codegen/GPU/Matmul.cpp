@@ -1,12 +1,46 @@
 //===- Matmul.cpp - Loop nests that are matrix products -------------------===//
 
 #include "GPU/Matmul.h"
+#include "Fusion/Traits.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 using namespace sluice;
 using namespace sluice::gpugen;
+using linalg::LinalgOp;
+
+/// The runtime keeps products of fewer multiply-adds from the library.
+static constexpr double kMinBlasWork = 1 << 24;
+
+/// Whether each operand of `op` starts at the first element of its view.
+static bool hasPlainMaps(LinalgOp op) {
+  return llvm::all_of(op.getIndexingMapsArray(), [](AffineMap map) {
+    return map.isProjectedPermutation(/*allowZeroInResults=*/true);
+  });
+}
+
+bool gpugen::mayGoToBlas(LinalgOp op) {
+  if (!fusion::isContraction(op) || op->getNumOperands() != 3 ||
+      !hasPlainMaps(op) ||
+      !linalg::detail::isContractionBody(
+          *op.getBlock(), [](Operation *product, Operation *sum) {
+            return isa<arith::MulFOp>(product) && isa<arith::AddFOp>(sum);
+          }))
+    return false;
+  double work = 1;
+  for (int64_t extent : op.getStaticLoopRanges())
+    work *= ShapedType::isDynamic(extent) ? kMinBlasWork
+                                          : static_cast<double>(extent);
+  return work >= kMinBlasWork;
+}
+
+bool gpugen::clearsOutputOf(LinalgOp fill, LinalgOp op) {
+  return fusion::onlyMovesData(fill) &&
+         llvm::equal(fill.getDpsInits(), op.getDpsInits()) &&
+         matchPattern(fill.getBlock()->getTerminator()->getOperand(0),
+                      m_AnyZeroFloat());
+}
 
 /// Whether the body is `c += a * b`, in one type or from 16 bits into f32.
 static bool isMultiplyAdd(const LoopNest &nest) {
@@ -34,9 +68,12 @@ static bool isMultiplyAdd(const LoopNest &nest) {
 }
 
 std::optional<MatmulDescription>
-gpugen::matchMatmul(const ThreadEmitter &emitter) {
+gpugen::matchMatmul(const ThreadEmitter &emitter, ArrayRef<LinalgOp> ops) {
   const LoopNest &nest = emitter.nest;
-  if (!isMultiplyAdd(nest))
+  bool clears = ops.size() == 2 && emitter.getEpilogue().empty() &&
+                clearsOutputOf(ops[0], ops[1]);
+  if ((ops.size() != 1 && !clears) || !hasPlainMaps(ops.back()) ||
+      !isMultiplyAdd(nest) || emitter.isTemporary(nest.outputs[0].view))
     return std::nullopt;
   const Access &a = nest.inputs[0], &b = nest.inputs[1], &c = nest.outputs[0];
 
@@ -58,7 +95,9 @@ gpugen::matchMatmul(const ThreadEmitter &emitter) {
     return std::nullopt;
 
   MatmulDescription matmul{
-      {emitter.getWindow(a), emitter.getWindow(b), emitter.getWindow(c)}, {}};
+      {emitter.getWindow(a), emitter.getWindow(b), emitter.getWindow(c)},
+      {},
+      clears};
   auto add = [&](const Index &field) {
     matmul.shape.push_back(field.materialize(emitter.builder));
   };

@@ -8,10 +8,18 @@
 
 namespace sluice::gpugen {
 
-/// Describes the emitter's nest if all it does is add a product of float
-/// matrices, or a batch of them, to its output. Each operand must start at the
-/// first element of its view. Emits the shape as host code.
-std::optional<MatmulDescription> matchMatmul(const ThreadEmitter &emitter);
+/// Whether `op` may be a matrix product that is large enough for a library.
+bool mayGoToBlas(mlir::linalg::LinalgOp op);
+
+/// Whether all that `fill` does is to set the output of `op` to zero.
+bool clearsOutputOf(mlir::linalg::LinalgOp fill, mlir::linalg::LinalgOp op);
+
+/// Describes the kernel of `ops` if all it does is add a product of float
+/// matrices, or a batch of them, to its output, which it may first clear. Emits
+/// the shape as host code.
+std::optional<MatmulDescription>
+matchMatmul(const ThreadEmitter &emitter,
+            llvm::ArrayRef<mlir::linalg::LinalgOp> ops);
 
 } // namespace sluice::gpugen
 

@@ -1,6 +1,6 @@
 //===- Pointwise.cpp - Kernels whose threads work alone -------------------===//
 
-#include "GPU/ThreadEmitter.h"
+#include "GPU/Registers.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -8,29 +8,36 @@ using namespace mlir;
 using namespace sluice;
 using namespace sluice::gpugen;
 
+static void emitStages(const ThreadEmitter &emitter, const Point &point,
+                       int64_t width) {
+  Registers registers(emitter, point, width);
+  registers.run(emitter.nests.stages);
+  registers.store();
+}
+
 /// Runs the piece at `point`, of which the last along the column loop may be
 /// short.
 static void emitColumns(const ThreadEmitter &emitter, const Point &point) {
   unsigned loop = emitter.schedule.columnLoop;
   int64_t columns = emitter.schedule.columns;
   Index extent = emitter.nest.loops[loop].extent;
-  if (columns == 1 || extent.isMultipleOf(columns)) {
-    emitter.emitPoints(point, columns, {});
-    return;
-  }
+  if (columns == 1 || extent.isMultipleOf(columns))
+    return emitStages(emitter, point, columns);
   ImplicitLocOpBuilder &builder = emitter.builder;
   scf::IfOp::create(
       builder, emitter.isLess(point[loop] + (columns - 1), extent),
       [&](OpBuilder &, Location) {
-        emitter.emitPoints(point, columns, {});
+        emitStages(emitter, point, columns);
         scf::YieldOp::create(builder);
       },
       [&](OpBuilder &, Location) {
-        emitLoop(builder, point[loop], extent, 1, {},
+        // A static count is known to be within a software driver's limit.
+        emitLoop(builder, 0, columns - 1, 1, {},
                  [&](Index column, const Values &none) {
-                   Point single = point;
-                   single[loop] = column;
-                   return emitter.emitPoints(single, 1, none);
+                   Point single = advance(point, loop, column);
+                   emitter.emitIf(emitter.isLess(single[loop], extent),
+                                  [&] { emitStages(emitter, single, 1); });
+                   return none;
                  });
         scf::YieldOp::create(builder);
       });
@@ -46,15 +53,19 @@ void gpugen::emitPointwise(ThreadEmitter &emitter) {
                      : emitter.isLess(piece, numPieces);
   emitter.emitIf(exists, [&] {
     Point point = emitter.locatePiece(piece);
-    SmallVector<unsigned> reductions = emitter.nest.getLoops(true);
-    if (reductions.empty())
+    const LoopNest &nest = emitter.nest;
+    if (!accumulates(nest))
       return emitColumns(emitter, point);
+    Registers registers(emitter, point);
+    registers.run(emitter.getPrologue());
     Values results = emitter.emitReductions(
-        reductions, point,
-        emitter.startAccumulators(point, /*fromIdentity=*/false),
+        nest.getLoops(/*reduction=*/true), point,
+        registers.startAccumulators(nest),
         [&](const Point &inner, Values accumulators) {
           return emitter.emitPoints(inner, 1, std::move(accumulators));
         });
-    emitter.finishAccumulators(point, results, /*fromIdentity=*/false);
+    registers.finishAccumulators(nest, results, /*fromIdentity=*/false);
+    registers.run(emitter.getEpilogue());
+    registers.store();
   });
 }

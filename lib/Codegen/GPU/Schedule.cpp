@@ -1,6 +1,7 @@
 //===- Schedule.cpp - How a loop nest maps onto a GPU ---------------------===//
 
 #include "GPU/Schedule.h"
+#include "GPU/FusedForm.h"
 
 using namespace mlir;
 using namespace sluice;
@@ -19,9 +20,24 @@ static constexpr int64_t kTileEdge = 64;
 static constexpr int64_t kStagedDepth = 16;
 /// Bodies with more ops than this are not repeated for a register tile.
 static constexpr size_t kMaxRepeatedOps = 6;
+/// The neighbouring threads that it takes for their accesses to combine well.
+static constexpr int64_t kCoalescedThreads = 16;
+/// The most elements of a temporary row that one thread holds.
+static constexpr int64_t kMaxHeldShare = 128;
+static constexpr int64_t kMaxSoftwareHeldShare = 1024;
+/// In software, the threads for a row of unknown length.
+static constexpr int64_t kSoftwareTeam = 32;
 
 static int64_t estimateExtent(const LoopNest &nest, unsigned loop) {
   return nest.loops[loop].extent.getStatic().value_or(kAssumedExtent);
+}
+
+/// The points of the parallel loops, up to kFewResults.
+static int64_t estimateResults(const LoopNest &nest) {
+  int64_t results = 1;
+  for (unsigned parallel : nest.getLoops(/*reduction=*/false))
+    results = std::min(results * estimateExtent(nest, parallel), kFewResults);
+  return results;
 }
 
 bool gpugen::isVectorAligned(const Access &access, unsigned loop, int64_t width,
@@ -88,7 +104,8 @@ static int64_t chooseColumns(const LoopNest &nest, unsigned loop,
 static bool planContraction(const LoopNest &nest, const Processor &processor,
                             Schedule &schedule) {
   if (nest.outputs.size() != 1 || !nest.outputs.front().combiner ||
-      nest.chunks || nest.body.size() > kMaxRepeatedOps)
+      nest.getLoops(/*reduction=*/true).empty() || nest.chunks ||
+      nest.body.size() > kMaxRepeatedOps)
     return false;
 
   // Rows and columns are loops along which some other input is reused.
@@ -133,9 +150,7 @@ static bool planReduction(const LoopNest &nest, const Processor &processor,
     return false;
   unsigned loop = findBestCoalesced(nest, /*reduction=*/true);
   int64_t extent = estimateExtent(nest, loop);
-  int64_t results = 1;
-  for (unsigned parallel : nest.getLoops(/*reduction=*/false))
-    results = std::min(results * estimateExtent(nest, parallel), kFewResults);
+  int64_t results = estimateResults(nest);
   if (nest.chunks) {
     results *= nest.chunks->count.getStatic().value_or(kAssumedExtent);
     if (loop == nest.chunks->loop)
@@ -182,16 +197,8 @@ int64_t Schedule::getPieceSize(unsigned loop) const {
   return kind == Kind::Contraction && loop == rowLoop ? rows * rowThreads : 1;
 }
 
-Schedule Schedule::get(const LoopNest &nest, const Processor &processor) {
-  Schedule schedule;
-  if (!planContraction(nest, processor, schedule) &&
-      !planReduction(nest, processor, schedule)) {
-    schedule.columnLoop = findBestCoalesced(nest, /*reduction=*/false);
-    // A reduction is work enough for a thread.
-    if (nest.getLoops(/*reduction=*/true).empty())
-      schedule.columns = chooseColumns(nest, schedule.columnLoop, processor);
-  }
-
+static void countPieces(const LoopNest &nest, const Processor &processor,
+                        Schedule &schedule) {
   schedule.numPieces = nest.chunks ? nest.chunks->count : 1;
   for (auto [number, loop] : llvm::enumerate(nest.loops)) {
     schedule.pieceCounts.push_back(
@@ -202,5 +209,94 @@ Schedule Schedule::get(const LoopNest &nest, const Processor &processor) {
   schedule.numBlocks =
       ceilDiv(schedule.numPieces, processor.threads / (schedule.columnThreads *
                                                        schedule.rowThreads));
+}
+
+Schedule Schedule::get(const LoopNest &nest, const Processor &processor) {
+  Schedule schedule;
+  if (!planContraction(nest, processor, schedule) &&
+      !planReduction(nest, processor, schedule)) {
+    schedule.columnLoop = findBestCoalesced(nest, /*reduction=*/false);
+    // A reduction is work enough for a thread.
+    if (!accumulates(nest))
+      schedule.columns = chooseColumns(nest, schedule.columnLoop, processor);
+  }
+  countPieces(nest, processor, schedule);
+  return schedule;
+}
+
+//===----------------------------------------------------------------------===//
+// Rows
+//===----------------------------------------------------------------------===//
+
+std::optional<int64_t> gpugen::getStaticSweepLength(const LoopNest &stage,
+                                                    unsigned numSharedLoops) {
+  int64_t length = 1;
+  for (const Loop &loop : llvm::drop_begin(stage.loops, numSharedLoops)) {
+    if (!loop.extent.getStatic())
+      return std::nullopt;
+    length *= *loop.extent.getStatic();
+  }
+  return length;
+}
+
+/// As `chooseColumns`, for a sweep's loops taken as one.
+static int64_t chooseSweepColumns(const LoopNest &sweep, unsigned numShared,
+                                  const Processor &processor) {
+  unsigned last = sweep.loops.size() - 1;
+  int64_t columns =
+      last < numShared ? 1 : chooseColumns(sweep, last, processor);
+  return last == numShared || sweep.loops[last].extent.isMultipleOf(columns)
+             ? columns
+             : 1;
+}
+
+Schedule Schedule::getRows(const LoopNest &outline, const FusedNests &nests,
+                           const FusedForm &form, const Processor &processor) {
+  Schedule schedule;
+  schedule.kind = Kind::Rows;
+  schedule.columnLoop = findBestCoalesced(outline, /*reduction=*/false);
+  schedule.columns = kSoftwareColumns;
+  int64_t longest = 1, steps = 0, gainAlongRows = 0;
+  bool isDynamic = false;
+  for (auto [stage, ownLoops] : llvm::zip_equal(nests.stages, form.ownLoops)) {
+    if (ownLoops.empty())
+      continue;
+    std::optional<int64_t> length =
+        getStaticSweepLength(stage, nests.numSharedLoops);
+    isDynamic |= !length;
+    longest = std::max(longest, length.value_or(kAssumedExtent));
+    steps += length.value_or(0);
+    gainAlongRows += rateCoalescing(stage, stage.loops.size() - 1) -
+                     rateCoalescing(stage, schedule.columnLoop);
+    schedule.columns =
+        std::min(schedule.columns,
+                 chooseSweepColumns(stage, nests.numSharedLoops, processor));
+  }
+
+  int64_t numRows = estimateResults(outline);
+  int64_t threads = llvm::divideCeilSigned(longest, kShortShare);
+  if (processor.isSoftware) {
+    // Sharing gains nothing but to use all cores, and to loop less.
+    if (steps > kMaxSoftwareSteps)
+      threads = processor.threads;
+    else if (isDynamic)
+      threads = kSoftwareTeam;
+    else if (numRows >= kFewSoftwareResults)
+      threads = 1;
+  } else if (gainAlongRows < 0 && numRows >= kCoalescedThreads) {
+    schedule.interleavesTeams = true;
+    schedule.columns = 1;
+    threads = std::min(threads, processor.threads / kCoalescedThreads);
+  } else if (numRows * threads < kFewResults) {
+    threads = llvm::divideCeilSigned(longest, schedule.columns);
+  }
+  int64_t share = processor.isSoftware ? kMaxSoftwareHeldShare : kMaxHeldShare;
+  for (const Temporary &temporary : nests.temporaries)
+    if (form.holds(temporary.view))
+      threads = std::max(threads,
+                         form.rows.lookup(temporary.view).value_or(0) / share);
+  schedule.columnThreads =
+      std::min<int64_t>(llvm::bit_ceil<uint64_t>(threads), processor.threads);
+  countPieces(outline, processor, schedule);
   return schedule;
 }

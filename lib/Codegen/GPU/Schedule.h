@@ -3,12 +3,18 @@
 #ifndef SLUICE_LIB_CODEGEN_GPU_SCHEDULE_H
 #define SLUICE_LIB_CODEGEN_GPU_SCHEDULE_H
 
-#include "LoopNest.h"
+#include "FusedNests.h"
 
 namespace sluice::gpugen {
 
+struct FusedForm;
+
 /// Elements that one access moves. Four of f32 are the widest that GPUs have.
 constexpr int64_t kVectorWidth = 4;
+
+/// A thread's share of a row is written out in full if it is no longer than
+/// this.
+constexpr int64_t kShortShare = 16;
 
 /// What kernels may assume of a GPU.
 struct Processor {
@@ -21,6 +27,10 @@ struct Processor {
   bool isSoftware = false;
   /// Whether every buffer starts on a 16-byte boundary.
   bool hasAlignedBuffers = true;
+  /// Whether a library may stand in for a kernel that is a matrix product.
+  bool hasBlas = false;
+  /// The buffers that a shader may bind, or 0 if kernels are not shaders.
+  int32_t maxBindings = 0;
 };
 
 struct Schedule {
@@ -33,6 +43,9 @@ struct Schedule {
     /// A block computes a tile of results, of which a thread holds `rows` by
     /// `columns`, so that each loaded element serves a whole row or column.
     Contraction,
+    /// `columnThreads` threads share a point of the nest, where they make the
+    /// sweeps of a fused kernel, `columns` neighbouring points at a time.
+    Rows,
   };
   Kind kind = Kind::Pointwise;
 
@@ -40,6 +53,8 @@ struct Schedule {
   unsigned columnLoop = 0;
   int64_t columns = 1;
   int64_t columnThreads = 1;
+  /// Whether neighbouring threads have different rows, and not parts of one.
+  bool interleavesTeams = false;
 
   unsigned rowLoop = 0;
   int64_t rows = 1;
@@ -57,10 +72,22 @@ struct Schedule {
 
   /// Emits whatever computes dynamic counts.
   static Schedule get(const LoopNest &nest, const Processor &processor);
+  /// The same for a row-wise kernel, whose shared loops are those of `outline`.
+  static Schedule getRows(const LoopNest &outline, const FusedNests &nests,
+                          const FusedForm &form, const Processor &processor);
 
   /// The points of a parallel loop that one piece has.
   int64_t getPieceSize(unsigned loop) const;
 };
+
+/// Whether `nest` has accumulators, even if only for one iteration.
+inline bool accumulates(const LoopNest &nest) {
+  return llvm::any_of(nest.outputs, std::mem_fn(&Output::accumulates));
+}
+
+/// The points of `stage` at one point of the shared loops, if that is static.
+std::optional<int64_t> getStaticSweepLength(const LoopNest &stage,
+                                            unsigned numSharedLoops);
 
 /// Whether `width` neighbouring points of `loop`, from a multiple of `width`,
 /// are one aligned vector of `access`.

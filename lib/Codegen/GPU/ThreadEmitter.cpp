@@ -1,7 +1,6 @@
 //===- ThreadEmitter.cpp - What every GPU kernel is made of ---------------===//
 
 #include "GPU/ThreadEmitter.h"
-#include "Utils.h"
 #include "Window.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -15,9 +14,11 @@ using namespace sluice;
 using namespace sluice::gpugen;
 
 ThreadEmitter::ThreadEmitter(ImplicitLocOpBuilder &builder,
-                             const LoopNest &nest, const Schedule &schedule,
+                             const FusedNests &nests, const LoopNest &nest,
+                             const Schedule &schedule,
                              const Processor &processor)
-    : builder(builder), nest(nest), schedule(schedule), processor(processor) {
+    : builder(builder), nests(nests), nest(nest), schedule(schedule),
+      processor(processor) {
   // Operands that are one view share a buffer, of which devices bind few.
   auto add = [&](const Access &access) {
     auto [entry, isNew] = buffers.try_emplace(access.view);
@@ -28,8 +29,28 @@ ThreadEmitter::ThreadEmitter(ImplicitLocOpBuilder &builder,
     const Index &start = entry->second.start;
     origins[&access] = access.offset.isSame(start) ? 0 : access.offset - start;
   };
-  llvm::for_each(nest.inputs, add);
-  llvm::for_each(nest.outputs, add);
+  for (const LoopNest &stage : nests.stages) {
+    llvm::for_each(stage.inputs, add);
+    llvm::for_each(stage.outputs, add);
+  }
+}
+
+ArrayRef<LoopNest> ThreadEmitter::getPrologue() const {
+  return ArrayRef(nests.stages).take_until([&](const LoopNest &stage) {
+    return &stage == &nest;
+  });
+}
+
+ArrayRef<LoopNest> ThreadEmitter::getEpilogue() const {
+  ArrayRef<LoopNest> rest =
+      ArrayRef(nests.stages).drop_front(getPrologue().size());
+  return rest.empty() ? rest : rest.drop_front();
+}
+
+bool ThreadEmitter::isTemporary(Value view) const {
+  return llvm::any_of(nests.temporaries, [&](const Temporary &temporary) {
+    return temporary.view == view;
+  });
 }
 
 //===----------------------------------------------------------------------===//
@@ -92,6 +113,25 @@ void ThreadEmitter::emitIf(Value condition, function_ref<void()> then) const {
   });
 }
 
+Values ThreadEmitter::emitIf(Value condition, const Values &otherwise,
+                             function_ref<Values()> then) const {
+  if (!condition)
+    return then();
+  if (otherwise.empty()) {
+    emitIf(condition, [&] { then(); });
+    return {};
+  }
+  return scf::IfOp::create(
+             builder, condition,
+             [&](OpBuilder &, Location) {
+               scf::YieldOp::create(builder, then());
+             },
+             [&](OpBuilder &, Location) {
+               scf::YieldOp::create(builder, otherwise);
+             })
+      .getResults();
+}
+
 Values
 ThreadEmitter::emitReductions(ArrayRef<unsigned> loops, Point point,
                               const Values &carried,
@@ -124,7 +164,9 @@ Value ThreadEmitter::getPosition(const Access &access,
   if (llvm::any_of(nest.outputs,
                    [&](const Access &output) { return &output == &access; }))
     position = position + chunkOffset;
-  for (auto [stride, variable] : llvm::zip_equal(access.strides, point))
+  // Past the shared loops, the two differ only where the operand stays in
+  // place.
+  for (auto [stride, variable] : llvm::zip(access.strides, point))
     position = position + stride.elements * variable;
   return position.materialize(builder);
 }
@@ -183,83 +225,74 @@ void ThreadEmitter::store(const Access &access, const Point &point,
   }
 }
 
+Values ThreadEmitter::getUndefined(const Access &access, int64_t width) const {
+  return Values(width,
+                arith::ConstantOp::create(
+                    builder, builder.getZeroAttr(access.element.getType())));
+}
+
 //===----------------------------------------------------------------------===//
 // The body
 //===----------------------------------------------------------------------===//
 
-Values ThreadEmitter::startAccumulators(const Point &point,
-                                        bool fromIdentity) const {
-  Values accumulators;
-  for (const Output &output : nest.outputs) {
-    if (!output.accumulates)
-      continue;
-    if (!output.combiner)
-      accumulators.push_back(load(output, point).front());
-    else if (fromIdentity || nest.chunks)
-      accumulators.push_back(
+Values ThreadEmitter::getIdentities(const LoopNest &stage) const {
+  Values identities;
+  for (const Output &output : stage.outputs)
+    if (output.combiner)
+      identities.push_back(
           arith::ConstantOp::create(builder, output.combiner->identity));
-    else
-      accumulators.push_back(convertFloat(builder, load(output, point).front(),
-                                          output.combiner->identity.getType()));
-  }
-  return accumulators;
+  return identities;
 }
 
-void ThreadEmitter::finishAccumulators(const Point &point,
-                                       ArrayRef<Value> accumulators,
-                                       bool fromIdentity) const {
-  for (const Output &output : nest.outputs) {
-    if (!output.accumulates)
-      continue;
-    Value value = accumulators.consume_front();
-    if (output.combiner && fromIdentity && !nest.chunks)
-      value = output.combiner->combine(
-          builder,
-          convertFloat(builder, load(output, point).front(), value.getType()),
-          value);
-    store(output, point,
-          convertFloat(builder, value, output.element.getType()));
-  }
-}
-
-Values ThreadEmitter::evaluate(const Point &point, ArrayRef<Value> inputs,
+Values ThreadEmitter::evaluate(const LoopNest &stage, const Point &point,
+                               unsigned loop, int64_t width,
+                               function_ref<Values(const Access &)> read,
                                MutableArrayRef<Value> accumulators) const {
-  IRMapping values;
-  for (auto [input, value] : llvm::zip_equal(nest.inputs, inputs))
-    values.map(input.element, value);
-  const Value *current = accumulators.begin();
-  for (const Output &output : nest.outputs) {
-    if (output.accumulates && output.combiner)
-      ++current;
-    else if (output.accumulates)
-      values.map(output.element, *current++);
-    else if (!output.element.use_empty())
-      values.map(output.element, load(output, point).front());
-  }
+  SmallVector<std::pair<Value, Values>> operands;
+  for (const Access &input : stage.inputs)
+    operands.emplace_back(input.element, read(input));
+  for (const Output &output : stage.outputs)
+    if (!output.accumulates && !output.element.use_empty())
+      operands.emplace_back(output.element, read(output));
 
-  for (Operation *op : nest.body) {
-    if (auto index = dyn_cast<linalg::IndexOp>(op)) {
-      std::optional<unsigned> loop = nest.findLoop(index);
-      values.map(index, (loop ? point[*loop] : 0).materialize(builder));
-    } else {
-      builder.clone(*op, values);
+  Values results((stage.outputs.size() - accumulators.size()) * width);
+  for (int64_t lane : llvm::seq(width)) {
+    IRMapping values;
+    for (const auto &[element, lanes] : operands)
+      values.map(element, lanes[lane]);
+    const Value *current = accumulators.begin();
+    for (const Output &output : stage.outputs) {
+      if (output.accumulates && !output.combiner)
+        values.map(output.element, *current);
+      current += int(output.accumulates);
     }
-  }
 
-  auto lookup = [&](Value original) {
-    return values.lookupOrDefault(original);
-  };
-  Values results;
-  Value *next = accumulators.begin();
-  for (const Output &output : nest.outputs) {
-    if (!output.accumulates) {
-      results.push_back(lookup(output.yielded));
-      continue;
+    for (Operation *op : stage.body) {
+      if (auto index = dyn_cast<linalg::IndexOp>(op)) {
+        std::optional<unsigned> named = stage.findLoop(index);
+        Index place = named ? point[*named] + (named == loop ? lane : 0) : 0;
+        values.map(index, place.materialize(builder));
+      } else {
+        builder.clone(*op, values);
+      }
     }
-    *next = output.combiner
-                ? output.combiner->accumulate(builder, *next, lookup)
-                : lookup(output.yielded);
-    ++next;
+
+    auto lookup = [&](Value original) {
+      return values.lookupOrDefault(original);
+    };
+    Value *next = accumulators.begin();
+    int64_t place = lane;
+    for (const Output &output : stage.outputs) {
+      if (!output.accumulates) {
+        results[place] = lookup(output.yielded);
+        place += width;
+        continue;
+      }
+      *next = output.combiner
+                  ? output.combiner->accumulate(builder, *next, lookup)
+                  : lookup(output.yielded);
+      ++next;
+    }
   }
   return results;
 }
@@ -267,27 +300,16 @@ Values ThreadEmitter::evaluate(const Point &point, ArrayRef<Value> inputs,
 Values ThreadEmitter::emitPoints(const Point &point, int64_t width,
                                  Values accumulators) const {
   unsigned loop = schedule.columnLoop;
-  SmallVector<Values> loaded;
-  for (const Access &input : nest.inputs)
-    loaded.push_back(load(input, point, loop, width));
-
-  SmallVector<Values> results;
-  for (int64_t lane : llvm::seq(width)) {
-    Values inputs = llvm::map_to_vector(
-        loaded, [&](const Values &lanes) { return lanes[lane]; });
-    results.push_back(
-        evaluate(advance(point, loop, lane), inputs, accumulators));
-  }
-
-  unsigned number = 0;
+  Values results = evaluate(
+      nest, point, loop, width,
+      [&](const Access &access) { return load(access, point, loop, width); },
+      accumulators);
+  ArrayRef<Value> rest = results;
   for (const Output &output : nest.outputs) {
     if (output.accumulates)
       continue;
-    store(output, point,
-          llvm::map_to_vector(results,
-                              [&](const Values &lane) { return lane[number]; }),
-          loop);
-    ++number;
+    store(output, point, rest.take_front(width), loop);
+    rest = rest.drop_front(width);
   }
   return accumulators;
 }

@@ -13,19 +13,26 @@ namespace sluice::gpugen {
 using Point = llvm::SmallVector<Index>;
 using Values = llvm::SmallVector<mlir::Value>;
 
-/// Emits the pieces that the three kinds of kernel share: finding a thread's
+/// Emits the pieces that all kinds of kernel share: finding a thread's
 /// place, moving elements, and running the body.
 class ThreadEmitter {
 public:
   /// Emits the host code that the kernel's operands need. Call everything else
-  /// with the builder inside the kernel.
-  ThreadEmitter(mlir::ImplicitLocOpBuilder &builder, const LoopNest &nest,
-                const Schedule &schedule, const Processor &processor);
+  /// with the builder inside the kernel. `nest` is what the schedule is for:
+  /// the stage that is a reduction, or else just the shared loops.
+  ThreadEmitter(mlir::ImplicitLocOpBuilder &builder, const FusedNests &nests,
+                const LoopNest &nest, const Schedule &schedule,
+                const Processor &processor);
 
   /// The memref that the kernel takes for `access`.
   mlir::Value getWindow(const Access &access) const {
     return buffers.at(access.view).elements;
   }
+
+  /// The stages before and after `nest`. If that is no stage, all are before.
+  llvm::ArrayRef<LoopNest> getPrologue() const;
+  llvm::ArrayRef<LoopNest> getEpilogue() const;
+  bool isTemporary(mlir::Value view) const;
 
   Index getThread() const;
   Index getBlock() const;
@@ -36,6 +43,8 @@ public:
   mlir::Value isLess(const Index &lhs, const Index &rhs) const;
   /// A null `condition` is true.
   void emitIf(mlir::Value condition, llvm::function_ref<void()> then) const;
+  Values emitIf(mlir::Value condition, const Values &otherwise,
+                llvm::function_ref<Values()> then) const;
   /// Nests `loops`, which are reductions, from where they are in `point`.
   Values emitReductions(llvm::ArrayRef<unsigned> loops, Point point,
                         const Values &carried,
@@ -50,18 +59,18 @@ public:
               int64_t width = 1) const;
   void store(const Access &access, const Point &point,
              llvm::ArrayRef<mlir::Value> values, unsigned loop = 0) const;
+  /// Stand-ins for elements whose values do not matter.
+  Values getUndefined(const Access &access, int64_t width) const;
 
-  /// One accumulator for each output that has one. With `fromIdentity`, those
-  /// of combiners leave out the output's present value.
-  Values startAccumulators(const Point &point, bool fromIdentity) const;
-  /// Stores accumulators that `startAccumulators` began with the same flag.
-  void finishAccumulators(const Point &point,
-                          llvm::ArrayRef<mlir::Value> accumulators,
-                          bool fromIdentity) const;
+  /// The identity of each combiner of `stage`.
+  Values getIdentities(const LoopNest &stage) const;
 
-  /// Runs the body at `point`, given the elements of the inputs. Updates the
-  /// accumulators, and returns the new elements of the other outputs.
-  Values evaluate(const Point &point, llvm::ArrayRef<mlir::Value> inputs,
+  /// Runs the body of `stage` at `width` neighbouring points of `loop`, for
+  /// which `read` gives an operand's elements. Updates the accumulators, and
+  /// returns `width` new elements for each other output in turn.
+  Values evaluate(const LoopNest &stage, const Point &point, unsigned loop,
+                  int64_t width,
+                  llvm::function_ref<Values(const Access &)> read,
                   llvm::MutableArrayRef<mlir::Value> accumulators) const;
   /// Loads, evaluates and stores `width` neighbouring points of the column
   /// loop, which all update the same accumulators.
@@ -69,6 +78,7 @@ public:
                     Values accumulators) const;
 
   mlir::ImplicitLocOpBuilder &builder;
+  const FusedNests &nests;
   const LoopNest &nest;
   const Schedule &schedule;
   const Processor &processor;
@@ -98,6 +108,7 @@ inline Point advance(Point point, unsigned loop, const Index &steps) {
 void emitPointwise(ThreadEmitter &emitter);
 void emitReduction(ThreadEmitter &emitter);
 void emitContraction(ThreadEmitter &emitter);
+void emitRows(ThreadEmitter &emitter, const FusedForm &form);
 
 } // namespace sluice::gpugen
 

@@ -108,6 +108,15 @@ func.func @bias_gelu(%a: !matrix, %bias: !vector) -> !matrix {
   return %r : !matrix
 }
 
+// A row is loaded once, stays in registers, and is stored once.
+// PTX-LABEL: .entry sluice_kernel5(
+// PTX-COUNT-4: ld.global.v4.b32
+// PTX-NOT: .global
+// PTX-COUNT-10: shfl.sync.bfly.b32
+// PTX-NOT: .global
+// PTX-COUNT-4: st.global.v4.b32
+// PTX-NOT: {{(ld|st)}}.global
+// PTX-LABEL: .entry sluice_kernel6(
 func.func @softmax(%a: !matrix) -> !matrix {
   %empty = tensor.empty() : !matrix
   %r = linalg.softmax dimension(1) ins(%a : !matrix) outs(%empty : !matrix) -> !matrix

@@ -1,7 +1,8 @@
 // RUN: sluice-opt %s --sluice-pipeline=target=cuda | FileCheck %s --implicit-check-not='.matmul()'
-// RUN: sluice-opt %s --sluice-internal-generate-gpu-kernels=describe-matmuls \
-// RUN:   | FileCheck %s --check-prefix=SHAPE
-// RUN: sluice-opt %s --sluice-internal-generate-gpu-kernels | not grep sluice.matmul
+// DEFINE: %{generate} = sluice-opt %s --sluice-internal-normalize-linalg \
+// DEFINE:   --sluice-internal-generate-gpu-kernels
+// RUN: %{generate}=describe-matmuls | FileCheck %s --check-prefix=SHAPE
+// RUN: %{generate} | not grep sluice.matmul
 
 #mk = affine_map<(m, n, k) -> (m, k)>
 #km = affine_map<(m, n, k) -> (k, m)>
@@ -58,6 +59,17 @@ func.func @transposed(%s: !sluice.stream, %a: !part, %c: !square) {
   sluice.dispatch %s {
     linalg.matmul indexing_maps = [#km, #kn, #mn] ins(%a, %a : !part, !part) outs(%c : !square)
   }
+  return
+}
+
+// A fused fill is left to the library.
+// CHECK-LABEL: @kernel.2.matmul()
+// CHECK-COUNT-5: constant(
+// CHECK-NEXT: constant(0 :
+func.func @cleared(%s: !sluice.stream, %a: !square, %c: !square) {
+  %zero = arith.constant 0.0 : f32
+  sluice.dispatch %s { linalg.fill ins(%zero : f32) outs(%c : !square) }
+  sluice.dispatch %s { linalg.matmul ins(%a, %a : !square, !square) outs(%c : !square) }
   return
 }
 

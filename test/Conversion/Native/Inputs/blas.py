@@ -13,8 +13,20 @@ NAMES = {np.float16: "f16", np.float32: "f32", np.float64: "f64"}
 SIZES = {"b": 2, "m": 192, "n": 208, "k": 432}
 
 
-def check(device, folder, spelling, inputs=np.float32, output=np.float32, dynamic=False, step=1):
-    """Adds the einsum `spelling` to C. A is every `step`th row, from row 1, of its argument."""
+def check(
+    device,
+    folder,
+    spelling,
+    inputs=np.float32,
+    output=np.float32,
+    dynamic=False,
+    step=1,
+    cleared=False,
+):
+    """Adds the einsum `spelling` to C. A is every `step`th row, from row 1, of its argument.
+
+    If C is `cleared` first, the fill is fused into the product, and the library must do that too.
+    """
     operands = spelling.replace("->", ",").split(",")
     loops = sorted(set("".join(operands)))
     random = np.random.default_rng(0)
@@ -41,22 +53,26 @@ def check(device, folder, spelling, inputs=np.float32, output=np.float32, dynami
         {" ".join(constants)}
         %a = tensor.extract_slice %whole[1{", 0" * rest}] [{", ".join(extents)}]
             [{step}{", 1" * rest}] : {whole} to {a}
+        %zero = arith.constant 0.0 : {NAMES[output]}
+        %zeros = linalg.fill ins(%zero : {NAMES[output]}) outs(%c : {c}) -> {c}
         %r = linalg.contract indexing_maps = [{", ".join(maps)}]
-            ins(%a, %b : {a}, {b}) outs(%c : {c}) -> {c}
+            ins(%a, %b : {a}, {b}) outs({"%zeros" if cleared else "%c"} : {c}) -> {c}
         return %r : {c}
       }}""")
     for number, array in enumerate(arrays):
         np.save(folder / f"{number}.npy", array)
     flags = [f"--input={folder}/{number}.npy" for number in range(3)]
-    run("sluice-run", folder / "main.mlir", device, *flags, f"--output={folder}/out.npy")
+    run("sluice-run", folder / "main.mlir", device, "--fuse", *flags, f"--output={folder}/out.npy")
     product = np.einsum(spelling, arrays[0][1::step], arrays[1], dtype=np.float64)
-    np.testing.assert_array_equal(np.load(folder / "out.npy"), arrays[2] + product, spelling)
+    expected = product if cleared else arrays[2] + product
+    np.testing.assert_array_equal(np.load(folder / "out.npy"), expected, spelling)
 
 
 def main():
     device, folder = sys.argv[1], Path(sys.argv[2])
     folder.mkdir(exist_ok=True)
     check(device, folder, "mk,kn->mn")
+    check(device, folder, "mk,kn->mn", cleared=True)
     check(device, folder, "kn,mk->mn", np.float64, np.float64, step=2)
     check(device, folder, "km,nk->nm", dynamic=True, step=3)
     check(device, folder, "bmk,bnk->bmn", np.float16)

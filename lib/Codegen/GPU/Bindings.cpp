@@ -1,0 +1,191 @@
+//===- Bindings.cpp - Whether a kernel's arguments fit a GPU --------------===//
+//
+// Fusion asks long before the kernel exists, so every count here is an upper
+// bound on what later passes make of the ops. sluice-c/Kernel.h states what a
+// kernel is passed.
+//
+//===----------------------------------------------------------------------===//
+
+#include "GPU/Bindings.h"
+#include "GPU/FusedForm.h"
+#include "LinearForm.h"
+#include "Utils.h"
+#include "sluice-c/Kernel.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace sluice;
+using namespace sluice::gpugen;
+using linalg::LinalgOp;
+
+/// CUDA and HIP pass 4 KiB of parameters, and each of Sluice's has 8 bytes.
+static constexpr int64_t kMaxParameters = 512;
+static constexpr int64_t kShaderHeaderWords = 4;
+/// Kernels with static loops of fewer points than these do not reach the limit
+/// of a software driver. Longer rows are shared among more threads.
+static constexpr double kSafePoints = 50000;
+static constexpr double kSafeRowPoints = 1 << 21;
+
+namespace {
+struct Needs {
+  void addOp(LinalgOp op, function_ref<bool(Value)> isHeld);
+  void addLoops(LinalgOp op, ArrayRef<unsigned> ownLoops, bool countsShared);
+
+  /// Operands that are one memref share a binding.
+  llvm::SmallDenseSet<Value> operands;
+  int64_t numBuffers = 0;
+  int64_t numScalars = 0;
+  /// The iterations at one shared point. Infinite if dynamic.
+  double points = 0;
+  bool canFail = false;
+  /// Whether a shader's scalars may take two words each.
+  bool isWide = false;
+};
+} // namespace
+
+/// Whether check-accesses may guard `op`, or it may hide loops.
+static bool mayFail(Operation *op) {
+  APInt divisor;
+  if (isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp,
+          arith::CeilDivSIOp, arith::CeilDivUIOp, arith::FloorDivSIOp>(op))
+    return !matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) ||
+           !divisor.isStrictlyPositive();
+  if (isa<arith::ArithDialect, math::MathDialect>(op->getDialect()))
+    return isa<math::IPowIOp>(op);
+  return !isa<linalg::IndexOp, linalg::YieldOp>(op);
+}
+
+/// The strides and the offset that a kernel is told of `operand`. Bufferization
+/// may give a tensor any.
+static int64_t countLayoutScalars(LinalgOp op, OpOperand &operand) {
+  AffineMap map = op.getMatchingIndexingMap(&operand);
+  auto type = dyn_cast<MemRefType>(operand.get().getType());
+  if (!type)
+    return (~getUnusedDimsBitVector(map)).count() + 1;
+  auto [strides, offset] = type.getStridesAndOffset();
+  llvm::SmallBitVector loops(map.getNumDims());
+  for (auto [number, stride] : llvm::enumerate(strides))
+    if (ShapedType::isDynamic(stride))
+      loops |= ~getUnusedDimsBitVector(map.getSliceMap(number, 1));
+  bool isPlain = type.getLayout().isIdentity() &&
+                 map.isProjectedPermutation(/*allowZeroInResults=*/true);
+  bool hasOffset = ShapedType::isDynamic(offset) ||
+                   (!isPlain && ShapedType::isDynamicShape(strides));
+  return loops.count() + int64_t(hasOffset);
+}
+
+void Needs::addOp(LinalgOp op, function_ref<bool(Value)> isHeld) {
+  // What the body uses from outside, or computes from that alone.
+  SetVector<Value> invariants;
+  getUsedValuesDefinedAbove(op->getRegions(), invariants);
+  for (OpOperand &operand : op->getOpOperands()) {
+    Value value = operand.get();
+    if (op.isDpsInput(&operand) && !op.payloadUsesValueFromOperand(&operand))
+      continue;
+    Type element = getElementTypeOrSelf(value);
+    isWide |= element.isIndex();
+    if (op.isScalar(&operand)) {
+      numScalars += !matchPattern(value, m_Constant());
+      invariants.insert(op.getMatchingBlockArgument(&operand));
+    } else if (!isLinear(op.getMatchingIndexingMap(&operand))) {
+      invariants.insert(value);
+      canFail = true;
+    } else if (!isHeld(value)) {
+      // A tensor that is read and written may become two buffers.
+      bool isNew = op.isDpsInit(&operand) && isa<TensorType>(value.getType());
+      numBuffers += isNew || operands.insert(value).second;
+      numScalars += countLayoutScalars(op, operand);
+    }
+  }
+  for (Value value : invariants) {
+    auto type = dyn_cast<ShapedType>(value.getType());
+    if (type && !isa<VectorType>(type)) {
+      // Its sizes serve both views and checks.
+      ++numBuffers;
+      numScalars += 3 * type.getRank() + 1;
+      isWide |= type.getElementType().isIndex();
+    } else if (value.getParentBlock() != op.getBlock()) {
+      numScalars += !matchPattern(value, m_Constant());
+    }
+  }
+
+  auto hasWideType = [](TypeRange types) {
+    return llvm::any_of(types, [](Type type) {
+      return type.isIntOrFloat() && type.getIntOrFloatBitWidth() == 64;
+    });
+  };
+  isWide |= hasWideType(op.getBlock()->getArgumentTypes());
+  op.getBlock()->walk([&](Operation *inner) {
+    canFail |= mayFail(inner);
+    isWide |= hasWideType(inner->getResultTypes()) ||
+              hasWideType(inner->getOperandTypes());
+    if (isa<linalg::IndexOp>(inner) ||
+        !llvm::all_of(inner->getOperands(),
+                      [&](Value value) { return invariants.contains(value); }))
+      return;
+    invariants.insert_range(inner->getResults());
+    if (!inner->hasTrait<OpTrait::ConstantLike>())
+      numScalars += inner->getNumResults();
+  });
+}
+
+void Needs::addLoops(LinalgOp op, ArrayRef<unsigned> ownLoops,
+                     bool countsShared) {
+  double own = 1;
+  for (auto [loop, extent] : llvm::enumerate(op.getStaticLoopRanges())) {
+    bool isDynamic = ShapedType::isDynamic(extent);
+    if (llvm::is_contained(ownLoops, loop)) {
+      numScalars += isDynamic;
+      // Entering and leaving a loop count too.
+      own *= isDynamic ? std::numeric_limits<double>::infinity()
+                       : static_cast<double>(extent + 2);
+    } else if (isDynamic && countsShared) {
+      // Its extent, and the pieces that it is cut into.
+      numScalars += 2;
+    }
+  }
+  points += own;
+}
+
+bool gpugen::fitsBindings(const Processor &processor, ArrayRef<LinalgOp> ops,
+                          ArrayRef<Value> temporaries) {
+  // One for the number of pieces.
+  Needs needs{.operands = {}, .numScalars = 1};
+  bool mayLoopTooOften = false;
+  if (LinalgOp op = ops.front(); ops.size() == 1) {
+    SmallVector<unsigned> reductions;
+    op.getReductionDims(reductions);
+    needs.addOp(op, [](Value) { return false; });
+    needs.addLoops(op, reductions, /*countsShared=*/true);
+    // It may be cut into chunks, whose bounds are not static.
+    mayLoopTooOften = !reductions.empty();
+    needs.numScalars += reductions.empty() ? 0 : 2;
+  } else {
+    std::optional<FusedForm> form = FusedForm::get(ops);
+    if (!form)
+      return true;
+    for (auto [number, stage, ownLoops] :
+         llvm::enumerate(ops, form->ownLoops)) {
+      needs.addOp(stage, [&](Value buffer) {
+        return llvm::is_contained(temporaries, buffer) && form->holds(buffer);
+      });
+      needs.addLoops(stage, ownLoops, /*countsShared=*/number == 0);
+    }
+    mayLoopTooOften =
+        needs.points > (form->isRowWise ? kSafeRowPoints : kSafePoints);
+  }
+
+  bool hasRecord = needs.canFail || (processor.isSoftware && mayLoopTooOften);
+  if (processor.maxBindings == 0)
+    return needs.numBuffers + needs.numScalars + (hasRecord ? 2 : 0) <=
+           kMaxParameters;
+  int64_t scalarWords =
+      llvm::alignTo(needs.numScalars * (needs.isWide ? 2 : 1), 2);
+  bool spills = kShaderHeaderWords + needs.numBuffers + scalarWords >
+                SLUICE_SPIRV_PUSH_WORDS;
+  return needs.numBuffers + int64_t(spills) + int64_t(hasRecord) <=
+         processor.maxBindings;
+}

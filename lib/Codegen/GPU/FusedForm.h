@@ -1,0 +1,40 @@
+//===- FusedForm.h - How the ops of a GPU kernel communicate --------------===//
+//
+// A GPU kernel is made of several ops only if each element that passes between
+// them stays with the threads that computed it. Then no op waits for another's
+// stores, which Vulkan would not make visible at a plain barrier.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SLUICE_LIB_CODEGEN_GPU_FUSEDFORM_H
+#define SLUICE_LIB_CODEGEN_GPU_FUSEDFORM_H
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace sluice::gpugen {
+
+struct FusedForm {
+  /// Describes `ops`, which are on memrefs and may legally be fused. Absent if
+  /// they are not to be one GPU kernel.
+  static std::optional<FusedForm>
+  get(llvm::ArrayRef<mlir::linalg::LinalgOp> ops);
+
+  /// Whether the threads hold all of `temporary`, so that it needs no memory.
+  bool holds(mlir::Value temporary) const;
+
+  /// For each op, the loops that it has besides the shared ones. An op with any
+  /// is a sweep.
+  llvm::SmallVector<llvm::SmallVector<unsigned, 2>> ownLoops;
+  /// If not set, there is at most one sweep. It is a reduction, and the other
+  /// ops only prepare and use its results.
+  bool isRowWise = false;
+  /// The written buffers that have one element at each shared point.
+  llvm::SmallDenseSet<mlir::Value> scalars;
+  /// The written buffers that have a row at each shared point, which every op
+  /// walks in the same order, with the row's length if that is static.
+  llvm::SmallDenseMap<mlir::Value, std::optional<int64_t>> rows;
+};
+
+} // namespace sluice::gpugen
+
+#endif // SLUICE_LIB_CODEGEN_GPU_FUSEDFORM_H

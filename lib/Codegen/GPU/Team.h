@@ -1,0 +1,53 @@
+//===- Team.h - Threads that share a piece --------------------------------===//
+
+#ifndef SLUICE_LIB_CODEGEN_GPU_TEAM_H
+#define SLUICE_LIB_CODEGEN_GPU_TEAM_H
+
+#include "GPU/ThreadEmitter.h"
+
+namespace sluice::gpugen {
+
+/// The `columnThreads` threads that work on one result or one row. Teams past
+/// the last piece have no work, but still take part in shuffles and barriers.
+class Team {
+public:
+  /// Emits `width` neighbouring points from `position` on. `slot` counts the
+  /// points that the thread has had before them, if the bounds are static.
+  using Step = llvm::function_ref<Values(
+      const Index &position, const Index &slot, int64_t width, Values carried)>;
+
+  explicit Team(ThreadEmitter &emitter);
+
+  /// Runs this thread's share of the points from `begin` to `end`. The threads
+  /// take turns, so that they read neighbouring memory, and the same bounds
+  /// always give a thread the same points. `isWhole` says that their number is
+  /// a multiple of `columns`. Only static bounds can be `unrolled`.
+  Values share(const Index &begin, const Index &end, bool isWhole,
+               bool unrolled, Values carried, Step step) const;
+  /// More than any slot of `length` points.
+  int64_t countSlots(int64_t length) const;
+
+  /// Gives each thread the combination of all the team's `value`s. Every thread
+  /// of the block must arrive here.
+  mlir::Value combine(const Combiner &combiner, mlir::Value value) const;
+
+  /// Runs `then` on one thread of each team that has a piece.
+  void emitOnce(llvm::function_ref<void()> then) const;
+
+  /// The first point of the piece, and whether there is one. Null means yes.
+  Point point;
+  mlir::Value exists;
+
+private:
+  const ThreadEmitter &emitter;
+  const Schedule &schedule;
+  int64_t numTeams;
+  Index thread;
+  /// The team's number in the block, and the thread's in the team.
+  Index number;
+  Index lane;
+};
+
+} // namespace sluice::gpugen
+
+#endif // SLUICE_LIB_CODEGEN_GPU_TEAM_H
