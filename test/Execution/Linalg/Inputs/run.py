@@ -7,11 +7,13 @@ import sys
 from itertools import compress
 from pathlib import Path
 
+import bindings
 import contractions
 import elementwise
 import memrefs
 import nests
 import numpy as np
+import patterns
 import reductions
 import tensors
 from case import FLOATS, element_type
@@ -22,7 +24,16 @@ from fusible import changed_by_fusion
 
 TABLES = {
     table.__name__: table
-    for table in (elementwise, reductions, contractions, nests, tensors, memrefs)
+    for table in (
+        elementwise,
+        reductions,
+        contractions,
+        nests,
+        tensors,
+        memrefs,
+        patterns,
+        bindings,
+    )
 }
 
 
