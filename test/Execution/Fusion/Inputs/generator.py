@@ -1,0 +1,391 @@
+"""Seeded random programs, made of the steps that fusion has to get right.
+
+Only rounding may differ between implementations: floats stay small, and nothing that is not
+continuous, such as a comparison, takes a value that is not exact.
+"""
+
+import math
+import random
+
+from case import FLOATS
+from writers import Contents, MemrefWriter, TensorWriter, join
+
+SIZES = [1, 2, 3, 4, 5, 7, 8, 8, 12, 16, 16, 17, 32, 33, 64, 64, 65, 100, 128, 260, 512, 1031, 2400]
+MAX_ELEMENTS = 20_000
+ELEMENTS = ["f32"] * 9 + ["f64", "f16", "bf16", "i8", "i32", "i32", "i64"]
+
+
+def width(element):
+    return int(element.lstrip("bfi"))
+
+
+def count(extents):
+    return math.prod(max(extent.size, 1) for extent in extents)
+
+
+class Body:
+    """The block of a generic op that computes in `element`."""
+
+    def __init__(self, writer, element):
+        self.writer, self.element = writer, element
+        self.arguments, self.lines = [], []
+
+    def define(self, text):
+        name = self.writer.name()
+        self.lines.append(f"{name} = {text}")
+        return name
+
+    def op(self, name, *operands):
+        operands = [
+            x if isinstance(x, str) else self.writer.constant(x, self.element) for x in operands
+        ]
+        return self.define(f"{name} {join(operands)} : {self.element}")
+
+    def arith(self, name, *operands):
+        spellings = {"max": ("maximumf", "maxsi"), "min": ("minnumf", "minsi")}
+        real, whole = spellings.get(name, (f"{name}f", f"{name}i"))
+        return self.op(f"arith.{real if self.element in FLOATS else whole}", *operands)
+
+    def argument(self, element):
+        name = self.writer.name()
+        self.arguments.append(f"{name}: {element}")
+        return name
+
+    def cast(self, name, old, new):
+        if old == new:
+            return name
+        # Each step is exact, or rounds once.
+        if new in FLOATS and old not in [*FLOATS, "i8"]:
+            return self.cast(self.cast(name, old, "i8"), "i8", new)
+        if new in FLOATS and "f32" not in (old, new):
+            return self.cast(self.cast(name, old, "f32"), "f32", new)
+        grows = width(new) > width(old)
+        if old in FLOATS:
+            op = "extf" if grows else "truncf"
+        else:
+            op = "sitofp" if new in FLOATS else "extsi" if grows else "trunci"
+        return self.define(f"arith.{op} {name} : {old} to {new}")
+
+    def adopt(self, name, element, top=0):
+        """Converts a scalar, and scales a float to a size of at most 2."""
+        top = top if element in FLOATS else 128
+        name = self.cast(name, element, self.element)
+        if self.element in FLOATS and top > 2:
+            name = self.arith("mul", name, 2.0 ** (1 - math.ceil(math.log2(top))))
+        return name
+
+    def read(self, value):
+        return self.adopt(self.argument(value.element), value.element, value.contents.top)
+
+    def end(self, *results):
+        """Each result comes with its type."""
+        names, types = zip(*results, strict=True)
+        lines = [f"^bb0({join(self.arguments)}):", *self.lines]
+        return "\n".join([*lines, f"linalg.yield {join(names)} : {join(types)}"])
+
+
+class Generator:
+    def __init__(self, seed):
+        self.rng = random.Random(seed)
+        self.on_memrefs = seed % 2 == 1
+        self.writer = (MemrefWriter if self.on_memrefs else TensorWriter)(seed, self.rng)
+        self.values = []
+
+    # Choosing operands. No op has over three, so that each alone suits any Vulkan device.
+
+    def chance(self, probability):
+        return self.rng.random() < probability
+
+    def new_extent(self, others):
+        if self.chance(0.02):
+            return self.writer.extent(0)
+        room = max(MAX_ELEMENTS // count(others), 1)
+        # Square shapes let a transposed access pass for a plain one.
+        if others and self.chance(0.2) and (same := self.rng.choice(others)).size <= room:
+            return same
+        return self.writer.extent(self.rng.choice([size for size in SIZES if size <= room]))
+
+    def new_input(self, extents, element=None):
+        return self.writer.input(extents, element or self.rng.choice(ELEMENTS))
+
+    def place(self, value, loops):
+        """Some loops that can index `value`, if there are any."""
+        free = self.rng.sample(range(len(loops)), len(loops))
+        if self.chance(0.7):
+            free.sort()
+        found = []
+        for extent in value.extents:
+            found += [i for i in free if loops[i] is extent and i not in found][:1]
+        return found if len(found) == len(value.extents) else None
+
+    def partner(self, loops):
+        """An earlier value or a new input, which may be broadcast or transposed."""
+        placed = [(x, at) for x in self.values if (at := self.place(x, loops)) is not None]
+        if placed and self.chance(0.6):
+            return self.rng.choice(placed)
+        at = [i for i in range(len(loops)) if self.chance(0.7)]
+        if self.chance(0.2):
+            self.rng.shuffle(at)
+        return self.new_input([loops[i] for i in at]), at
+
+    def destination(self, loops, at, element, ins):
+        """New memory, or a value that no input overlaps, unless element for element."""
+        extents = [loops[i] for i in at]
+        used = [
+            x
+            for x in self.values
+            if (x.extents, x.element) == (extents, element)
+            and all(y.contents is not x.contents or (y, where) == (x, at) for y, where in ins)
+        ]
+        if used and self.chance(0.35):
+            return self.rng.choice(used)
+        return self.writer.empty(extents, element)
+
+    def element_for(self, *values, sums=False):
+        elements = [value.element for value in values]
+        element = self.rng.choice([x for x in elements if x in FLOATS] or [*elements, "f32"])
+        # Sluice sums narrow floats in f32, and upstream does not.
+        exact = all(value.contents.exact and value.contents.top < 1000 for value in values)
+        if element in FLOATS and width(element) == 16 and (sums or not exact):
+            return "f32"
+        return "i32" if element == "i1" else element
+
+    def map(self, loops, ins, element, compute, top, exact=True, at=None, into=None):
+        """An elementwise op. `compute` takes the body and an element of each input."""
+        body = Body(self.writer, element)
+        result = compute(body, *(body.read(x) for x, _ in ins))
+        body.argument(element)
+        at = list(range(len(loops))) if at is None else at
+        out = into or self.destination(loops, at, element, ins)
+        contents = Contents(exact and all(x.contents.exact for x, _ in ins), top)
+        return self.writer.generic(
+            len(loops), ins, [(out, at)], body.end((result, element)), contents
+        )[0]
+
+    def fold(self, loops, ins, kept, element, kind, term=lambda _, x: x, top=2):
+        """A reduction of `term`, which is at most `top`, over the loops that are not `kept`."""
+        start = self.writer.empty([loops[i] for i in kept], element)
+        start = self.writer.fill(start, 0 if kind == "add" else -2)
+        body = Body(self.writer, element)
+        result = term(body, *(body.read(x) for x, _ in ins))
+        result = body.arith(kind, result, body.argument(element))
+        exact = all(x.contents.exact for x, _ in ins) and (kind != "add" or element not in FLOATS)
+        if kind == "add":
+            top *= count(x for i, x in enumerate(loops) if i not in kept)
+        text = body.end((result, element))
+        return self.writer.generic(len(loops), ins, [(start, kept)], text, Contents(exact, top))[0]
+
+    def rows(self, x):
+        """All loops of `x`, and those that a reduction keeps."""
+        every = list(range(len(x.extents)))
+        if self.chance(0.6):
+            return every, every[:-1]
+        return every, sorted(self.rng.sample(every, self.rng.randrange(max(len(every), 1))))
+
+    # Steps. Each makes a value from `x`, or None if it does not apply.
+
+    def unary(self, x, into=None):
+        element = into.element if into else self.element_for(x)
+        ins = [(x, list(range(len(x.extents))))]
+        if element in ("f32", "f64") and self.chance(0.5):
+            name = self.rng.choice(["math.tanh", "math.exp"])
+            return self.map(
+                x.extents, ins, element, lambda b, a: b.op(name, a), 8, False, into=into
+            )
+        name = self.rng.choice(["add", "mul", "max"])
+        return self.map(x.extents, ins, element, lambda b, a: b.arith(name, a, -1), 3, into=into)
+
+    def binary(self, x):
+        loops = list(x.extents)
+        if len(loops) < 2 or (len(loops) < 4 and self.chance(0.1)):
+            loops.insert(self.rng.randint(0, len(loops)), self.new_extent(loops))
+        ins = [(x, self.place(x, loops)), self.partner(loops)]
+        self.rng.shuffle(ins)
+        element = self.element_for(*(value for value, _ in ins))
+        name = self.rng.choice(["add", "add", "sub", "mul", "max", "min"])
+        return self.map(loops, ins, element, lambda body, a, b: body.arith(name, a, b), 4)
+
+    def transpose(self, x):
+        every = list(range(len(x.extents)))
+        order = self.rng.sample(every, len(every))
+        if self.on_memrefs and every and self.chance(0.5):
+            return self.writer.transposed(x, order)
+        return self.map(x.extents, [(x, every)], self.element_for(x), lambda _, a: a, 2, at=order)
+
+    def convert(self, x):
+        element = self.rng.choice(FLOATS if x.element in FLOATS else ELEMENTS)
+        if width(element) == 16 and not (x.contents.exact and x.contents.top < 1000):
+            return None
+        return self.map(x.extents, [(x, list(range(len(x.extents))))], element, lambda _, a: a, 2)
+
+    def add_index(self, x):
+        def compute(body, a):
+            index = body.define(f"linalg.index {self.rng.randrange(len(x.extents))} : index")
+            index = body.define(f"arith.index_cast {index} : index to i32")
+            return body.arith("add", a, body.adopt(index, "i32"))
+
+        ins = [(x, list(range(len(x.extents))))]
+        return self.map(x.extents, ins, self.element_for(x), compute, 4) if x.extents else None
+
+    def two_results(self, x):
+        """A changed copy, with a mask or with the maxima of its rows."""
+        every, kept = self.rows(x)
+        body = Body(self.writer, self.element_for(x))
+        changed = body.arith("add", body.read(x), 1)
+        outs = [(self.writer.empty(x.extents, body.element), every)]
+        body.argument(body.element)
+        if x.contents.exact and self.chance(0.5):
+            test = "arith.cmpf olt," if body.element in FLOATS else "arith.cmpi slt,"
+            second = body.op(test, changed, 1), "i1"
+            outs.append((self.writer.empty(x.extents, "i1"), every))
+            body.argument("i1")
+        else:
+            second = body.arith("max", changed, body.argument(body.element)), body.element
+            start = self.writer.empty([x.extents[i] for i in kept], body.element)
+            outs.append((self.writer.fill(start, 0), kept))
+        text = body.end((changed, body.element), second)
+        contents = Contents(x.contents.exact, 3)
+        first, other = self.writer.generic(len(every), [(x, every)], outs, text, contents)
+        self.values.append(other)
+        return first
+
+    def reduce(self, x):
+        every, kept = self.rows(x)
+        element = self.element_for(x, sums=True)
+        return self.fold(x.extents, [(x, every)], kept, element, self.rng.choice(["add", "max"]))
+
+    def softmax(self, x):
+        every, kept = self.rows(x)
+        loops, element = x.extents, "f64" if x.element == "f64" else "f32"
+        largest = self.fold(loops, [(x, every)], kept, element, "max")
+        self.values.append(x)
+
+        def power(body, a, b):
+            return body.op("math.exp", body.arith("sub", a, b))
+
+        powers = self.map(
+            loops,
+            [(x, every), (largest, kept)],
+            element,
+            power,
+            2,
+            False,
+            into=self.writer.empty(loops, element),
+        )
+        total = self.fold(loops, [(powers, every)], kept, element, "add")
+        self.values += [self.rng.choice([largest, powers, total])] * self.chance(0.3)
+        ins = [(powers, every), (total, kept)]
+        # The sum is read scaled, so the results average about 1.
+        top = count(loops) // count(total.extents)
+        return self.map(
+            loops, ins, element, lambda body, a, b: body.arith("div", a, b), min(top, 64)
+        )
+
+    def normalize(self, x):
+        every, kept = self.rows(x)
+        loops, element = x.extents, "f64" if x.element == "f64" else "f32"
+        mean = self.fold(loops, [(x, every)], kept, element, "add")
+        ins = [(x, every), (mean, kept)]
+        centred = self.map(loops, ins, element, lambda body, a, b: body.arith("sub", a, b), 4)
+        ins = [(centred, every)]
+        spread = self.fold(loops, ins, kept, element, "add", lambda b, a: b.arith("mul", a, a), 4)
+
+        def invert(body, a):
+            return body.op("math.rsqrt", body.arith("add", a, 0.25))
+
+        ins = [(spread, list(range(len(kept))))]
+        scale = self.map(spread.extents, ins, element, invert, 2, False)
+        self.values += [self.rng.choice([mean, centred, scale])] * self.chance(0.3)
+        ins = [(centred, every), (scale, kept)]
+        return self.map(loops, ins, element, lambda body, a, b: body.arith("mul", a, b), 4)
+
+    def matmul(self, x):
+        if not x.extents or x.element == "i1":
+            return None
+        *rows, depth = x.extents
+        loops = [*rows, self.new_extent(max(rows, [depth], key=count)), depth]
+        *kept, last = range(len(loops))
+        if len(rows) == 1 and x.element in ("f32", "f64", "i32") and self.chance(0.7):
+            weights = self.new_input([depth, loops[1]], x.element)
+            start = self.writer.fill(
+                self.writer.empty(loops[:2], x.element), self.rng.choice([0, 0, 1])
+            )
+            text = self.writer.named("matmul", [x, weights], [start])
+            contents = Contents(x.element == "i32", 1 + 2 * x.contents.top * depth.size)
+            product = self.writer.linalg(text, [start], contents)[0]
+        else:
+            at = self.rng.sample([kept[-1], last], 2)
+            weights = self.new_input([loops[i] for i in at])
+            ins = [(x, [*kept[:-1], last]), (weights, at)]
+            element = self.element_for(x, weights, sums=True)
+            product = self.fold(
+                loops, ins, kept, element, "add", lambda body, a, b: body.arith("mul", a, b), 4
+            )
+        self.values += [product] * self.chance(0.3)
+        return self.rng.choice([self.unary, self.binary])(product)
+
+    def gather(self, x):
+        """Rows of `x`, picked by an input."""
+        if not x.extents or x.extents[0].size == 0:
+            return None
+        loops = [self.new_extent(x.extents[1:]), *x.extents[1:]]
+        picks = self.writer.input(loops[:1], "i32", below=x.extents[0].size)
+        body = Body(self.writer, self.element_for(x))
+        indices = [body.define(f"arith.index_cast {body.argument('i32')} : i32 to index")]
+        indices += [body.define(f"linalg.index {i} : index") for i in range(1, len(loops))]
+        result = body.adopt(body.define(self.writer.load(x, indices)), x.element, x.contents.top)
+        body.argument(body.element)
+        outs = [(self.writer.empty(loops, body.element), list(range(len(loops))))]
+        text, contents = body.end((result, body.element)), Contents(x.contents.exact, 2)
+        return self.writer.generic(len(loops), [(picks, [0])], outs, text, contents)[0]
+
+    def reshape(self, x):
+        if not x.extents or x.layout or any(extent.size == 0 for extent in x.extents):
+            return None
+        axis = self.rng.randrange(len(x.extents))
+        pair = x.extents[axis : axis + 2]
+        if len(pair) == 2 and self.chance(0.5):
+            new = [self.writer.extent(count(pair), any(extent.name for extent in pair))]
+        else:
+            pair = pair[:1]
+            size, dynamic = pair[0].size, bool(pair[0].name)
+            factor = self.rng.choice([n for n in range(1, size + 1) if size % n == 0])
+            new = [self.writer.extent(size // factor, dynamic), self.writer.extent(factor, False)]
+        extents = [*x.extents[:axis], *new, *x.extents[axis + len(pair) :]]
+        groups = [[i] for i in range(max(len(extents), len(x.extents)))]
+        groups[axis : axis + 2] = [[axis, axis + 1]]
+        return self.writer.reshape(x, groups, extents) if len(extents) <= 4 else None
+
+    def slice(self, x):
+        """A part of `x`, or `x` with that part updated."""
+        if not x.extents or any(extent.size == 0 for extent in x.extents):
+            return None
+        offsets, extents, steps = [0] * len(x.extents), list(x.extents), [1] * len(x.extents)
+        axis = self.rng.randrange(len(extents))
+        offsets[axis] = self.rng.randrange(min(extents[axis].size, 5))
+        steps[axis] = self.rng.choice([1, 1, 2])
+        size = math.ceil((extents[axis].size - offsets[axis]) / steps[axis])
+        extents[axis] = self.writer.extent(self.rng.choice([size, self.rng.randint(1, size)]))
+        part = self.writer.slice(x, offsets, extents, steps)
+        if self.chance(0.6) or x.element == "i1" or width(x.element) == 16:
+            return part
+        return self.writer.put_back(self.unary(part, into=part), x, offsets, steps)
+
+    def generate(self):
+        steps = [self.unary, self.binary, self.binary, self.reduce, self.softmax, self.normalize]
+        steps = 2 * [*steps, self.matmul, self.slice, self.reshape]
+        steps += [self.transpose, self.convert, self.add_index, self.two_results, self.gather]
+        extents = []
+        for _ in range(self.rng.choice([1, 2, 2, 2, 3])):
+            extents.insert(0, self.new_extent(extents))
+        self.values.append(self.new_input(extents))
+
+        ends = []
+        for _ in range(self.rng.randint(2, 6)):
+            x = self.values[-1] if self.chance(0.8) else self.rng.choice(self.values)
+            if made := self.rng.choice(steps)(x):
+                ends = [*(end for end in ends if end is not x), made]
+                self.values.append(made)
+        ends += [x for x in self.values[1:] if self.chance(0.12)]
+        self.writer.finish(list(dict.fromkeys(ends)) or [self.unary(self.values[0])])
+        return self.writer
