@@ -10,6 +10,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/BLAKE3.h"
 #include "llvm/Support/HashBuilder.h"
+#include "llvm/Support/Threading.h"
 
 #include <unistd.h>
 
@@ -65,6 +66,8 @@ Result<std::string> cache::computeKey(std::string_view source,
   SLUICE_TRY(getBuildIdentity().status());
   Hasher hasher;
   hasher.add(*getBuildIdentity(), getProcessorIdentity());
+  // The CPU's schedule is made for the cores that this process may use.
+  hasher.add(llvm::hardware_concurrency().compute_thread_count());
   SLUICE_TRY(addOptions(hasher, target, options));
   addToolkit(hasher, kernelFormat);
   addInternalVariables(hasher);

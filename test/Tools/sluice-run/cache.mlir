@@ -12,6 +12,11 @@
 // UNUSABLE: cache.mlir: remark: cannot use the cache '{{.*}}': Not a directory
 // CHECK: 2xf32=9,16
 
+// The program is in the cache, and its schedule is drawn all the same.
+// RUN: %{run} --cache-dir=%t/a --schedule-graph=%t/graph.dot
+// RUN: FileCheck %s --check-prefix=GRAPH < %t/graph.dot
+// GRAPH: digraph
+
 // A hit does not hide a bad setting.
 // RUN: not env SLUICE_FUSER=maybe %{run} --cache-dir=%t/a 2>&1 | FileCheck %s --check-prefix=BAD
 // BAD: error: invalid SLUICE_FUSER 'maybe'

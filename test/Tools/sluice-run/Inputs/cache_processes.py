@@ -39,3 +39,7 @@ code[code.index(b"\3\0\0\0GNU\0") + 8] ^= 1
 copy.write_bytes(code)
 assert finish(start(copy)) == "saved in"
 copy.unlink()
+
+cores = os.sched_getaffinity(0)
+os.sched_setaffinity(0, {min(cores)})
+assert finish(start(tool)) == ("saved in" if len(cores) > 1 else "found in")
