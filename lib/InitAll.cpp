@@ -1,7 +1,9 @@
 //===- InitAll.cpp - Registration for tools -------------------------------===//
 
 #include "sluice/InitAll.h"
+#include "sluice/Codegen/Cooperative/Passes.h"
 #include "sluice/Codegen/Passes.h"
+#include "sluice/Conversion/Import/Passes.h"
 #include "sluice/Conversion/Passes.h"
 #include "sluice/Dialect/Passes.h"
 #include "sluice/Dialect/SluiceDialect.h"
@@ -19,7 +21,9 @@ void sluice::registerAllDialects(mlir::DialectRegistry &registry) {
 void sluice::registerAllPasses() {
   registerCodegenPasses();
   registerConversionPasses();
+  registerCooperativePasses();
   registerDialectPasses();
   registerSchedulingPasses();
+  registerImportPasses();
   registerSluicePipeline();
 }

@@ -10,6 +10,14 @@ add_sluice_mlir_library(SluiceCodegen
   CPU/VectorBody.cpp
   CPU/VectorMemory.cpp
   Combiner.cpp
+  Cooperative/ByteViews.cpp
+  Cooperative/Convergence.cpp
+  Cooperative/Cooperation.cpp
+  Cooperative/Fission.cpp
+  Cooperative/LowerCooperation.cpp
+  Cooperative/Reductions.cpp
+  Cooperative/StructureKernels.cpp
+  Cooperative/Subgroups.cpp
   Destinations.cpp
   FusedNests.cpp
   Fusion/Fuse.cpp

@@ -1,5 +1,6 @@
 //===- Pipelines.cpp - The order of the code generation passes ------------===//
 
+#include "sluice/Codegen/Cooperative/Passes.h"
 #include "sluice/Codegen/Passes.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
@@ -12,6 +13,8 @@ void sluice::buildFrontendPipeline(OpPassManager &pm,
                                    const FusePassOptions &fusion) {
   pm.addPass(createSymbolDCEPass());
   pm.addPass(createCheckSupportedPass());
+  pm.addNestedPass<gpu::GPUModuleOp>(createLowerAffinePass());
+  pm.addPass(createStructureKernelsPass());
   pm.addPass(createInlineCallsPass());
   pm.addPass(createSymbolDCEPass());
   pm.addPass(createCheckShapesPass());
@@ -27,6 +30,7 @@ void sluice::buildCPUKernelPipeline(OpPassManager &pm, StringRef architecture) {
   pm.addPass(createNormalizeLinalgPass());
   pm.addPass(createLowerAffinePass());
   pm.addPass(createCheckAccessesPass());
+  pm.addPass(createLowerCooperationPass({.serial = true}));
   pm.addPass(createSplitDispatchesPass());
   pm.addPass(createGenerateCPUKernelsPass({architecture.str()}));
   pm.addPass(createExpandCPUMathPass({architecture.str()}));
@@ -35,6 +39,7 @@ void sluice::buildCPUKernelPipeline(OpPassManager &pm, StringRef architecture) {
 
 void sluice::buildGPUKernelPipeline(
     OpPassManager &pm, const GenerateGPUKernelsPassOptions &options,
+    const LowerCooperationPassOptions &cooperation,
     function_ref<void(OpPassManager &)> addKernelPasses) {
   // Stored host code must run wherever the GPU is. Other families of processor
   // ignore the name.
@@ -42,6 +47,7 @@ void sluice::buildGPUKernelPipeline(
   pm.addPass(createNormalizeLinalgPass());
   pm.addPass(createLowerAffinePass());
   pm.addPass(createCheckAccessesPass({.kernelsRunOn = true}));
+  pm.addPass(createLowerCooperationPass(cooperation));
   pm.addPass(createSplitDispatchesPass());
   pm.addPass(createGenerateGPUKernelsPass(options));
   pm.addPass(createGenerateCPUKernelsPass({host}));

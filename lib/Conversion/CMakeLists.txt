@@ -7,6 +7,12 @@ add_sluice_mlir_library(SluiceConversion
   Globals.cpp
   HandleOps.cpp
   HostKernels.cpp
+  Import/AsyncRegions.cpp
+  Import/ConvertGPUToSluice.cpp
+  Import/DeviceMemory.cpp
+  Import/RunnerUtilities.cpp
+  Import/Tokens.cpp
+  Import/Work.cpp
   KernelDescription.cpp
   LLVMErrors.cpp
   Lifetimes.cpp
@@ -21,6 +27,7 @@ add_sluice_mlir_library(SluiceConversion
   Native/Toolkit.cpp
   Packing.cpp
   Pipeline.cpp
+  Printing.cpp
   SPIRV/Atomics.cpp
   SPIRV/Generator.cpp
   SPIRV/Shader.cpp

@@ -1,7 +1,8 @@
 //===- HostKernels.cpp - Kernels that run on the host's cores -------------===//
 //
 // A `gpu.func` becomes a plain function that runs one thread. Around it goes a
-// SluiceHostKernel, which runs the threads of one block in turn.
+// SluiceHostKernel, which runs the threads of one block in turn. A kernel with
+// barriers has its own loops over them by now, and is called once.
 //
 //===----------------------------------------------------------------------===//
 
@@ -9,6 +10,7 @@
 #include "Lowering.h"
 #include "Packing.h"
 #include "sluice-c/Kernel.h"
+#include "sluice/Codegen/Cooperative/Passes.h"
 #include "sluice/Codegen/Passes.h"
 #include "sluice/Dialect/SluiceOps.h"
 
@@ -195,8 +197,13 @@ emitTileFunction(Emitter emit, gpu::GPUFuncOp kernel, const FixedSizes &fixed) {
   }
   coordinates[BlockId + last] = tile;
 
-  ThreadLoops{emit, kernel.getName(), arguments, fixed, coordinates}.emitAxis(
-      2);
+  ThreadLoops loops{emit, kernel.getName(), arguments, fixed, coordinates};
+  if (kernel->hasAttr(kWholeBlockAttr)) {
+    std::fill_n(&coordinates[ThreadId], 3, emit.i64(0));
+    loops.emitThread();
+  } else {
+    loops.emitAxis(2);
+  }
   LLVM::ReturnOp::create(emit, emit.i32(0));
   return function;
 }

@@ -1,6 +1,7 @@
 //===- Lowering.cpp - From sluice to runtime calls ------------------------===//
 
 #include "Lowering.h"
+#include "Printing.h"
 #include "sluice/Codegen/Passes.h"
 #include "sluice/Dialect/SluiceOps.h"
 
@@ -96,7 +97,8 @@ LogicalResult lowering::lowerToLLVM(ModuleOp module,
     restoreStackInLoops(state, function);
     inlineScopes(state, function);
     expandAtomics(state, function);
-    if (failed(lowerStructuredControlFlow(function)))
+    if (failed(lowerPrints(state, function, emitHostPrintf)) ||
+        failed(lowerStructuredControlFlow(function)))
       return failure();
   }
   if (failed(convertOps(state)))

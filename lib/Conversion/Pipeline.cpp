@@ -2,6 +2,7 @@
 
 #include "Targets.h"
 #include "sluice/Codegen/Passes.h"
+#include "sluice/Conversion/Import/Passes.h"
 #include "sluice/Conversion/OptionHelp.h"
 #include "sluice/Conversion/Passes.h"
 #include "sluice/Dialect/Passes.h"
@@ -66,6 +67,7 @@ void sluice::buildSluicePipeline(OpPassManager &passes, const Target &target,
   FusePassOptions fusion{.target = target.str()};
   if (options.fuse)
     fusion.enable = *options.fuse ? Switch::On : Switch::Off;
+  passes.addPass(createConvertGPUToSluicePass());
   buildFrontendPipeline(passes, fusion);
   passes.addPass(createFusePass(fusion));
   passes.addPass(createScheduleStreamsPass({.target = target.str(),

@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Transforms/BufferViewFlowAnalysis.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -66,6 +67,9 @@ static std::optional<CallSite> getCallSite(Operation *op) {
       })
       .Case([](LaunchOp launch) {
         return CallSite{launch.getKernel(), launch.getArgs()};
+      })
+      .Case([](gpu::LaunchFuncOp launch) {
+        return CallSite{launch.getKernel(), launch.getKernelOperands()};
       })
       .Default(std::nullopt);
 }

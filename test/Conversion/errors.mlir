@@ -2,50 +2,11 @@
 
 gpu.module @kernels {
   gpu.func @kernel() kernel {
-    // expected-error @below {{'gpu.barrier' op is not supported in a kernel for cpu}}
-    gpu.barrier
+    // expected-error @below {{'gpu.cluster_id' op is not supported in a kernel for cpu}}
+    %id = gpu.cluster_id x
+    vector.print %id : index
     gpu.return
   }
-}
-
-// -----
-
-gpu.module @kernels {
-  gpu.func @kernel(%x: f32, %i: i32, %m: memref<f32>) kernel {
-    // expected-error @below {{'gpu.shuffle' op is not supported}}
-    %y, %valid = gpu.shuffle xor %x, %i, %i : f32
-    memref.store %y, %m[] : memref<f32>
-    gpu.return
-  }
-}
-
-// -----
-
-gpu.module @kernels {
-  gpu.func @kernel(%x: f32, %m: memref<f32>) kernel {
-    // expected-error @below {{'gpu.all_reduce' op is not supported}}
-    %y = gpu.all_reduce add %x {} : (f32) -> f32
-    memref.store %y, %m[] : memref<f32>
-    gpu.return
-  }
-}
-
-// -----
-
-gpu.module @kernels {
-  gpu.func @kernel() kernel {
-    // expected-error @below {{'gpu.printf' op is not supported}}
-    gpu.printf "hello"
-    gpu.return
-  }
-}
-
-// -----
-
-func.func @main(%x: f32) {
-  // expected-error @below {{'vector.print' op is not supported on cpu}}
-  vector.print %x : f32
-  return
 }
 
 // -----

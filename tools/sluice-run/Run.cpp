@@ -18,6 +18,7 @@
 #include "llvm/Support/MemoryBuffer.h"
 
 #include <chrono>
+#include <cstdio>
 
 using namespace sluice;
 using llvm::ArrayRef;
@@ -206,6 +207,8 @@ Status sluice::runProgram(const RunOptions &options,
                                          options.benchmarkRuns));
 
   setActivity("writing the results");
+  // What the program printed comes first.
+  std::fflush(stdout);
   SLUICE_TRY(writeFiles(files, results, /*regular=*/true));
   SLUICE_TRY(writeFiles(files, results, /*regular=*/false));
   if (options.benchmarkRuns) {

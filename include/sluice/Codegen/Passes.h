@@ -15,6 +15,8 @@ enum class Switch : uint8_t { Unset, On, Off };
 #define GEN_PASS_REGISTRATION
 #include "sluice/Codegen/Passes.h.inc"
 
+struct LowerCooperationPassOptions;
+
 /// A function declared under this prefix is the C library's function of the
 /// rest of the name. The prefix keeps it apart from the program's own.
 inline constexpr llvm::StringLiteral kExternalPrefix = "sluice.external.";
@@ -37,6 +39,7 @@ void buildCPUKernelPipeline(mlir::OpPassManager &pm,
 /// passes on each `gpu.module`, and must leave no math that needs a library.
 void buildGPUKernelPipeline(
     mlir::OpPassManager &pm, const GenerateGPUKernelsPassOptions &options,
+    const LowerCooperationPassOptions &cooperation,
     llvm::function_ref<void(mlir::OpPassManager &)> addKernelPasses);
 
 } // namespace sluice

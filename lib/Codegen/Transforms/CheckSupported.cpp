@@ -1,6 +1,7 @@
 //===- CheckSupported.cpp - Refuse what cannot be compiled ----------------===//
 
 #include "Utils.h"
+#include "sluice/Codegen/Cooperative/Passes.h"
 #include "sluice/Codegen/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -39,7 +40,8 @@ static constexpr StringLiteral kExcludedOps[] = {
 static bool isSupportedOp(Operation *op) {
   StringRef dialect = op->getName().getDialectNamespace();
   if (dialect == "gpu")
-    return isa<gpu::GPUModuleOp>(op) || op->getParentOfType<gpu::GPUModuleOp>();
+    return isa<gpu::GPUModuleOp, gpu::PrintfOp>(op) ||
+           op->getParentOfType<gpu::GPUModuleOp>();
   return llvm::is_contained(kDialects, dialect) &&
          !llvm::is_contained(kExcludedOps, op->getName().getStringRef());
 }
@@ -147,7 +149,7 @@ LogicalResult CheckSupportedPass::check(Operation *op) {
     return emitError(op->getLoc())
            << "function '" << function.getName() << "' has no body";
   if (auto global = dyn_cast<memref::GlobalOp>(op)) {
-    if (global.isExternal())
+    if (global.isExternal() && !isWorkgroupMemory(global.getType()))
       return emitError(op->getLoc())
              << "global '" << global.getName() << "' has no definition";
     return checkTypes(op, global.getType());

@@ -62,6 +62,12 @@ static void exposeAccesses(ModuleOp module) {
                                     GreedyRewriteStrictness::ExistingOps));
 }
 
+/// Whether `cast` only fits device memory to the signature of a kernel.
+static bool isKernelArgument(memref::MemorySpaceCastOp cast) {
+  return isOnDevice(cast) && !cast.use_empty() &&
+         llvm::all_of(cast->getUsers(), llvm::IsaPred<LaunchOp>);
+}
+
 /// Refuses `op`, which is host code but not in a host function, if it needs the
 /// two kinds of memory to be one.
 static LogicalResult checkHostOp(Operation *op, SymbolTable &symbols,
@@ -74,8 +80,10 @@ static LogicalResult checkHostOp(Operation *op, SymbolTable &symbols,
       alloca && isDeviceMemory(alloca.getType()))
     return refuse("host code cannot have device memory on its stack");
   if (auto cast = dyn_cast<memref::MemorySpaceCastOp>(op);
-      cast && isDeviceMemory(cast.getType()) !=
-                  isDeviceMemory(cast.getSource().getType()))
+      cast &&
+      isDeviceMemory(cast.getType()) !=
+          isDeviceMemory(cast.getSource().getType()) &&
+      !isKernelArgument(cast))
     return refuse("cannot cast between host and device memory");
   if (!isa<HostCallOp, func::CallOp>(op))
     return success();

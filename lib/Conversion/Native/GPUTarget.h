@@ -45,6 +45,8 @@ public:
   llvm::CodeGenFileType outputKind = llvm::CodeGenFileType::ObjectFile;
 
   int32_t subgroupSize = 0;
+  /// Whether the driver gives kernels a `vprintf`.
+  bool canPrint = false;
   /// The most workgroup memory that a kernel may declare.
   int64_t maxWorkgroupBytes = 0;
   const ToolkitFile *mathLibrary = nullptr;

@@ -2,6 +2,7 @@
 
 #include "Native/GPUTarget.h"
 #include "Targets.h"
+#include "sluice/Codegen/Cooperative/Passes.h"
 #include "sluice/Codegen/Passes.h"
 
 #include "mlir/Pass/PassManager.h"
@@ -34,14 +35,16 @@ struct Generator {
   }
 
   static void buildPipeline(OpPassManager &passes, StringRef architecture) {
-    buildGPUKernelPipeline(
-        passes,
-        {.threads = kThreads,
-         .subgroupSize = (*Parse(architecture))->subgroupSize,
-         .describeMatmuls = true},
-        [](OpPassManager &kernels) {
-          kernels.addPass(createExpandCompoundMathPass());
-        });
+    int32_t subgroupSize = (*Parse(architecture))->subgroupSize;
+    buildGPUKernelPipeline(passes,
+                           {.threads = kThreads,
+                            .subgroupSize = subgroupSize,
+                            .describeMatmuls = true},
+                           {.subgroupSize = subgroupSize,
+                            .masksLanes = Format == SLUICE_KERNEL_FORMAT_PTX},
+                           [](OpPassManager &kernels) {
+                             kernels.addPass(createExpandCompoundMathPass());
+                           });
   }
 
   static LogicalResult emit(ModuleState &state, StringRef architecture) {

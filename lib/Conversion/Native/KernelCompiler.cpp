@@ -57,7 +57,8 @@ Status KernelCompiler::createMachine() {
 
 static bool isUndefined(const llvm::GlobalValue &global) {
   return global.isDeclaration() && !global.use_empty() &&
-         !global.getName().starts_with("llvm.");
+         !global.getName().starts_with("llvm.") &&
+         global.getName() != "vprintf";
 }
 
 /// Links in the functions that `module` calls, and no others.

@@ -1,6 +1,7 @@
 //===- KernelLowering.cpp - A kernel in the LLVM dialect ------------------===//
 
 #include "Native/GPUTarget.h"
+#include "Printing.h"
 
 #include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -60,6 +61,33 @@ static void callLibrary(Emitter emit, Operation *op, StringRef name,
   if (vector)
     results = {vector::FromElementsOp::create(emit, vector, results)};
   IRRewriter(op).replaceOp(op, results);
+}
+
+//===----------------------------------------------------------------------===//
+// Printing
+//===----------------------------------------------------------------------===//
+
+/// CUDA's `vprintf` takes its values in a structure.
+static void emitVprintf(Emitter &emit, StringRef format, ValueRange values) {
+  Type pointer = emit.getPointerType();
+  Value packed = emit.null();
+  if (!values.empty()) {
+    auto type = LLVM::LLVMStructType::getLiteral(
+        emit.getContext(), llvm::to_vector(values.getTypes()));
+    Emitter entry = emit;
+    entry.setInsertionPointToStart(
+        &emit.getBlock()->getParent()->getParentOfType<func::FuncOp>().front());
+    packed = LLVM::AllocaOp::create(entry, pointer, type, entry.i64(1));
+    for (auto [i, value] : llvm::enumerate(values))
+      LLVM::StoreOp::create(
+          emit, value,
+          LLVM::GEPOp::create(emit, pointer, type, packed,
+                              ArrayRef<LLVM::GEPArg>{0, int32_t(i)}));
+  }
+  auto type =
+      LLVM::LLVMFunctionType::get(emit.getI32Type(), {pointer, pointer});
+  LLVM::CallOp::create(emit, emit.declare("vprintf", type),
+                       ValueRange{emit.string(format), packed});
 }
 
 //===----------------------------------------------------------------------===//
@@ -146,7 +174,8 @@ OwningOpRef<ModuleOp> lowering::lowerKernel(const DeviceKernel &kernel,
       callLibrary(Emitter(state, op), op, *name, target);
   });
   expandUpstreamOps(function);
-  if (failed(lowerStructuredControlFlow(function)))
+  if ((target.canPrint && failed(lowerPrints(state, function, emitVprintf))) ||
+      failed(lowerStructuredControlFlow(function)))
     return nullptr;
   function.walk([](func::ReturnOp op) {
     IRRewriter(op).replaceOpWithNewOp<LLVM::ReturnOp>(op, ValueRange());

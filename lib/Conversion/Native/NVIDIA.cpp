@@ -43,6 +43,7 @@ public:
     features = concat("+ptx", version);
     outputKind = llvm::CodeGenFileType::AssemblyFile;
     subgroupSize = 32;
+    canPrint = true;
     maxWorkgroupBytes = 48 << 10;
     mathLibrary = &kLibdevice;
   }

@@ -2,6 +2,7 @@
 
 #include "SPIRV/Shader.h"
 #include "Targets.h"
+#include "sluice/Codegen/Cooperative/Passes.h"
 #include "sluice/Codegen/VulkanArchitecture.h"
 
 #include "mlir/Pass/PassManager.h"
@@ -22,9 +23,13 @@ static Status checkArchitecture(StringRef architecture) {
 static void buildPipeline(OpPassManager &passes, StringRef architecture) {
   GenerateGPUKernelsPassOptions options =
       *parseVulkanArchitecture(architecture);
-  buildGPUKernelPipeline(passes, options, [&](OpPassManager &kernels) {
-    kernels.addPass(createExpandShaderOpsPass({.software = options.software}));
-  });
+  // Vulkan does not say which threads of a block share a subgroup.
+  LowerCooperationPassOptions emulated;
+  buildGPUKernelPipeline(
+      passes, options, emulated, [&](OpPassManager &kernels) {
+        kernels.addPass(
+            createExpandShaderOpsPass({.software = options.software}));
+      });
 }
 
 static LogicalResult emitShaders(ModuleState &state, StringRef architecture) {

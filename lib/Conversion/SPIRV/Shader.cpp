@@ -1,6 +1,7 @@
 //===- Shader.cpp - A kernel as a Vulkan compute shader -------------------===//
 
 #include "SPIRV/Shader.h"
+#include "sluice/Codegen/Cooperative/Passes.h"
 
 #include "mlir/Conversion/ArithToSPIRV/ArithToSPIRV.h"
 #include "mlir/Conversion/GPUToSPIRV/GPUToSPIRV.h"
@@ -14,6 +15,7 @@
 #include "mlir/Dialect/SPIRV/IR/SPIRVDialect.h"
 #include "mlir/Dialect/SPIRV/IR/TargetAndABI.h"
 #include "mlir/Dialect/SPIRV/Transforms/SPIRVConversion.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Target/SPIRV/Serialization.h"
 
@@ -129,6 +131,23 @@ struct ExactArithmetic : OpConversionPattern<Op> {
   }
 };
 
+/// Upstream's barrier orders workgroup memory only.
+struct BarrierOnBuffers : OpConversionPattern<gpu::BarrierOp> {
+  using Base::Base;
+
+  LogicalResult
+  matchAndRewrite(gpu::BarrierOp op, OpAdaptor,
+                  ConversionPatternRewriter &rewriter) const override {
+    using enum spirv::MemorySemantics;
+    if (!op->hasAttr(kOrdersBuffersAttr))
+      return failure();
+    rewriter.replaceOpWithNewOp<spirv::ControlBarrierOp>(
+        op, spirv::Scope::Workgroup, spirv::Scope::Workgroup,
+        AcquireRelease | WorkgroupMemory | UniformMemory);
+    return success();
+  }
+};
+
 /// Upstream has no lowering for it.
 struct CountOnes : OpConversionPattern<math::CtPopOp> {
   using Base::Base;
@@ -157,6 +176,7 @@ static LogicalResult convertBody(spirv::FuncOp main,
                ExactArithmetic<arith::DivFOp, spirv::FDivOp>>(converter,
                                                               context,
                                                               /*benefit=*/2);
+  patterns.add<BarrierOnBuffers>(converter, context, /*benefit=*/2);
   patterns.add<CountOnes>(converter, context);
   arith::populateArithToSPIRVPatterns(converter, patterns);
   index::populateIndexToSPIRVPatterns(converter, patterns);
@@ -197,9 +217,13 @@ static void declareEntryPoint(spirv::ModuleOp module, spirv::FuncOp main,
 }
 
 /// Upstream would compute an integer of an odd width in a wider one, and keep
-/// the bits that should have been lost.
-static LogicalResult checkTypes(gpu::GPUFuncOp function) {
+/// the bits that should have been lost. It would print as OpenCL does.
+static LogicalResult checkOps(gpu::GPUFuncOp function) {
   WalkResult walk = function.walk([](Operation *op) {
+    if (isa<gpu::PrintfOp, vector::PrintOp>(op)) {
+      emitError(op->getLoc(), "a SPIR-V kernel cannot print");
+      return WalkResult::interrupt();
+    }
     // Constants are shared, and have lost their locations.
     TypeRange types = op->hasTrait<OpTrait::ConstantLike>()
                           ? TypeRange()
@@ -228,7 +252,7 @@ FailureOr<std::string> lowering::compileShader(const DeviceKernel &kernel,
     return emitError(loc, "a SPIR-V kernel must use scf for its control flow, "
                           "not branches");
 
-  if (failed(checkTypes(function)))
+  if (failed(checkOps(function)))
     return failure();
 
   ImplicitLocOpBuilder builder(loc, function.getContext());

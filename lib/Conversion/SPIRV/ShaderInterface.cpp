@@ -1,6 +1,7 @@
 //===- ShaderInterface.cpp - A shader's memory and arguments --------------===//
 
 #include "SPIRV/Shader.h"
+#include "sluice/Codegen/Cooperative/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -58,6 +59,8 @@ private:
   ImplicitLocOpBuilder builder;
   IntegerType i32;
   unsigned numVariables = 0;
+  /// Whether a thread may read what another has written to a buffer.
+  bool sharesBuffers = false;
 };
 } // namespace
 
@@ -112,6 +115,8 @@ Array InterfaceBinder::declareBlock(Type array, std::optional<unsigned> binding,
     // Two buffers may be views of one allocation.
     variable->setAttr(isWritten ? "aliased" : "non_writable",
                       builder.getUnitAttr());
+    if (isWritten && sharesBuffers)
+      variable->setAttr("coherent", builder.getUnitAttr());
   }
   return {spirv::AddressOfOp::create(builder, variable), /*isWrapped=*/true};
 }
@@ -277,6 +282,9 @@ void InterfaceBinder::lowerAssertion(AssertOp op, int64_t site,
 }
 
 void InterfaceBinder::run() {
+  main.walk([&](gpu::BarrierOp op) {
+    sharesBuffers |= op->hasAttr(kOrdersBuffersAttr);
+  });
   SmallVector<Array> buffers;
   for (const DeviceKernel::Buffer &buffer : kernel.buffers)
     buffers.push_back(declareBinding(getDeclaredElement(buffer.argument),

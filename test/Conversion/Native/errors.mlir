@@ -3,8 +3,9 @@
 
 gpu.module @kernels {
   gpu.func @k() kernel {
-    // expected-error @below {{'gpu.printf' op is not supported in a kernel for}}
-    gpu.printf "hello"
+    // expected-error @below {{'gpu.cluster_id' op is not supported in a kernel for}}
+    %id = gpu.cluster_id x
+    gpu.printf "%d", %id : index
     gpu.return
   }
 }

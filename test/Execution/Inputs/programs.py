@@ -7,9 +7,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 EXECUTION = Path(__file__).resolve().parent.parent
-sys.path += [str(EXECUTION / suite / "Inputs") for suite in ("Linalg", "Math")]
+sys.path += [str(EXECUTION / suite / "Inputs") for suite in ("Linalg", "Math", "Upstream")]
 
 import accuracy  # noqa: E402
+import cooperation  # noqa: E402
 import numpy as np  # noqa: E402
 import program as math_program  # noqa: E402
 from run import TABLES  # noqa: E402
@@ -56,4 +57,5 @@ def written_programs():
 
 
 def all_programs():
-    return [*written_programs(), *linalg_programs(), *math_programs()]
+    cooperative = Program("cooperation", cooperation.portable_program())
+    return [*written_programs(), cooperative, *linalg_programs(), *math_programs()]
