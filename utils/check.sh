@@ -10,8 +10,7 @@ need_compiler
 need_gpu_toolkits
 is_debian_12 && export SLUICE_TEST_REQUIRE_TOOLKITS=1
 need_packages llvm-22-tools=mlir libgtest-dev='<gtest/gtest.h>' \
-  libgmock-dev='<gmock/gmock.h>' libbenchmark-dev='<benchmark/benchmark.h>' \
-  dpkg-dev=- file=-
+  libgmock-dev='<gmock/gmock.h>' libbenchmark-dev='<benchmark/benchmark.h>'
 need_python "$root/utils/requirements.txt"
 configure default "-DPython3_EXECUTABLE=$python"
 build build
