@@ -17,7 +17,11 @@ Scheduler::Scheduler(int32_t threads)
 Status Scheduler::start() {
   for (; started < threads; ++started) {
     if (int32_t slot = started)
-      SLUICE_TRY(startThread("sluice-worker", [=, this] { runWorker(slot); }));
+      SLUICE_TRY(
+          startThread("sluice-worker", [this, slot, core = getCurrentCore()] {
+            leaveCore(core);
+            runWorker(slot);
+          }));
     else
       SLUICE_TRY(startThread("sluice-reserve", [this] { runReserve(); }));
   }
@@ -175,7 +179,7 @@ void Scheduler::runWorker(int32_t slot) {
     --searching;
     sleeping.pushFront(self);
     guard.unlock();
-    self.parker.park();
+    leaveCore(self.parker.park());
   }
 }
 

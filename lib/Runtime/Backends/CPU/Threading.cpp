@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <pthread.h>
+#include <sched.h>
 #include <system_error>
 
 using namespace sluice;
@@ -80,10 +81,24 @@ bool cpu::hasStackForKernel() {
   return frame >= bounds.low + kNeeded && frame < bounds.high;
 }
 
-void Parker::park() {
+int cpu::getCurrentCore() { return sched_getcpu(); }
+
+void cpu::leaveCore(int core) {
+  cpu_set_t allowed;
+  if (core < 0 || core >= CPU_SETSIZE || core != getCurrentCore() ||
+      sched_getaffinity(0, sizeof(allowed), &allowed) != 0)
+    return;
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  if (sched_setaffinity(0, sizeof(others), &others) == 0)
+    sched_setaffinity(0, sizeof(allowed), &allowed);
+}
+
+int Parker::park() {
   std::unique_lock lock(mutex);
   woken.wait(lock, [&] { return permit; });
   permit = false;
+  return wakersCore;
 }
 
 void Parker::parkUntil(Clock::time_point deadline) {
@@ -96,6 +111,7 @@ void Parker::unpark() {
   {
     std::lock_guard lock(mutex);
     permit = true;
+    wakersCore = getCurrentCore();
   }
   woken.notify_one();
 }

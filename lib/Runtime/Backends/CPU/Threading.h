@@ -28,6 +28,15 @@ Status startThread(const char *name, std::function<void()> body);
 /// application's threads and fibers may not.
 bool hasStackForKernel();
 
+/// The core that the calling thread is on, or -1.
+int getCurrentCore();
+
+/// Moves the calling thread to another of its cores if it is on `core`, without
+/// binding it there. Linux often starts or wakes a thread on the core of the
+/// one that asked, above all in a virtual machine, and can leave the two there
+/// for hundreds of milliseconds while other cores idle.
+void leaveCore(int core);
+
 /// Whether a spinning thread lets others have its core now and then. The thread
 /// that it waits for may be on the same core, but a yield can also cost it a
 /// whole time slice.
@@ -62,7 +71,8 @@ bool spinUntil(Predicate done, Clock::duration limit, Yield yield) {
 /// kept for the next sleep.
 class Parker {
 public:
-  void park();
+  /// Returns the core of the thread that woke it.
+  int park();
   void parkUntil(Clock::time_point deadline);
   void unpark();
 
@@ -70,6 +80,7 @@ private:
   std::mutex mutex;
   std::condition_variable woken;
   bool permit = false;
+  int wakersCore = -1;
 };
 
 } // namespace sluice::runtime::cpu
