@@ -2,6 +2,7 @@
 
 #include "CostModel.h"
 
+#include "CPU/Schedule.h"
 #include "Combiner.h"
 #include "LoopNest.h"
 #include "Streams.h"
@@ -20,15 +21,16 @@ using namespace sluice::scheduling;
 
 /// What a size or trip count is taken to be if it is known only at run time.
 static constexpr double kAssumedExtent = 256;
-/// A core's share of a kernel is efficient from this time on.
-static constexpr double kMinShare = 10'000;
+/// What splitting a kernel over cores adds to its time.
+static constexpr double kSplitTime = 700;
+/// The bytes of a copy's or a fill's tile.
+static constexpr double kTileBytes = 128 << 10;
 /// The results that one core keeps to itself: the rows and columns of a
 /// contraction's tile, and the vectors of a recurrence.
 static constexpr double kTileRows = 256;
 static constexpr double kTileColumns = 64;
 /// The points of a tile whose body has a loop.
 static constexpr double kTileLoops = 512;
-static constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
 void Cost::add(const Cost &other, double times) {
   time += other.time * times;
@@ -83,22 +85,23 @@ unsigned Machine::getDefaultStreams() const {
 
 struct CostModel::Kernel {
   /// The time on one processor.
-  double work;
+  double work = 0;
   /// The longest chain of steps that must run in order.
   double span = 0;
-  double maxPieces = kUnlimited;
+  /// The tiles that a CPU cuts it into.
+  double tiles = 1;
   bool onlyPrepares = false;
 };
 
 Cost CostModel::estimate(const Kernel &kernel) const {
   double work = std::max(kernel.work, kernel.span);
-  double width = 1;
-  if (machine.splitsKernels)
-    width = std::clamp<double>(std::min(work / kMinShare, kernel.maxPieces), 1,
-                               machine.processors);
-  double time = std::max(work / width, kernel.span);
+  double width = machine.splitsKernels
+                     ? std::clamp<double>(kernel.tiles, 1, machine.processors)
+                     : 1;
+  double time =
+      std::max(work / width, kernel.span) + (width > 1 ? kSplitTime : 0);
   return {.time = time,
-          .compute = work / machine.processors,
+          .compute = time * width / machine.processors,
           .onlyPrepares = kernel.onlyPrepares};
 }
 
@@ -167,29 +170,36 @@ Cost CostModel::estimateLinalg(Operation *op) {
 
   double pointOps = bodyOps + op->getNumOperands();
   double ops = results * steps * pointOps;
-  Kernel kernel{.work = ops * machine.vectorOp, .onlyPrepares = bodyOps == 0};
+  Kernel kernel{.work = ops * machine.vectorOp,
+                .tiles = std::ceil(ops / cpu::kTileWork),
+                .onlyPrepares = bodyOps == 0};
+  auto limitTiles = [&](double most) {
+    kernel.tiles = std::min(kernel.tiles, std::ceil(most));
+  };
   bool loops = llvm::any_of(*linalgOp.getBlock(), [](Operation &inner) {
     return inner.getNumRegions() != 0;
   });
-  if (!LoopNest::canRepresent(linalgOp)) {
-    kernel.span = ops * machine.serialOp;
-  } else if (loops) {
+  if (!LoopNest::canRepresent(linalgOp))
+    return known->second = estimate(Kernel{.span = ops * machine.serialOp});
+  if (loops) {
     kernel.span = steps * pointOps * machine.serialOp;
-    kernel.work = machine.splitsKernels ? ops * machine.serialOp : kernel.work;
-    kernel.maxPieces = std::ceil(results / std::max(kTileLoops / steps, 1.0));
+    if (machine.splitsKernels)
+      kernel.work = ops * machine.serialOp;
+    limitTiles(results / std::max(kTileLoops / steps, 1.0));
   } else if (steps > 1 && !isReassociable(linalgOp)) {
     kernel.span = steps * pointOps * machine.serialOp;
-    kernel.maxPieces = std::ceil(results / kTileColumns);
+    limitTiles(results / kTileColumns);
   } else if (results > kTileColumns &&
              linalg::isaContractionOpInterface(linalgOp)) {
     kernel.span = steps * 2 * machine.serialOp;
-    if (results > columns)
-      kernel.work = ops * machine.contractionOp;
-    kernel.maxPieces = std::ceil(results / columns / kTileRows) *
-                       std::ceil(columns / kTileColumns);
+    // A single row reuses nothing that it loads.
+    kernel.work =
+        results > columns ? ops * machine.contractionOp : kernel.work / 4;
+    limitTiles(std::ceil(results / columns / kTileRows) *
+               std::ceil(columns / kTileColumns));
   }
   if (!hasStaticResults)
-    kernel.maxPieces = kUnlimited;
+    kernel.tiles = machine.processors;
   return known->second = estimate(kernel);
 }
 
@@ -210,24 +220,30 @@ Cost CostModel::estimateLaunch(Operation *op) {
                                     op, launch.getKernel()));
   return estimate(Kernel{.work = ops * machine.vectorOp,
                          .span = ops / threads * machine.serialOp,
-                         .maxPieces = blocks});
+                         .tiles = blocks});
 }
 
-static double countElements(Value buffer) {
-  double elements = 1;
-  for (int64_t extent : cast<MemRefType>(buffer.getType()).getShape())
-    elements *= getExtent(extent);
-  return elements;
+static double countBytes(Value buffer) {
+  auto type = cast<MemRefType>(buffer.getType());
+  double bytes = getElementBytes(type).value_or(sizeof(int64_t));
+  for (int64_t extent : type.getShape())
+    bytes *= getExtent(extent);
+  return bytes;
+}
+
+/// A kernel that writes all of `buffer`, as a fill or a copy does.
+Cost CostModel::estimateSweep(Value buffer, bool isFill) const {
+  double bytes = countBytes(buffer);
+  return estimate(Kernel{.work = bytes * machine.vectorOp / (isFill ? 4 : 2),
+                         .tiles = std::ceil(bytes / kTileBytes),
+                         .onlyPrepares = isFill});
 }
 
 Cost CostModel::estimateTransfer(Value buffer) const {
-  double bytes = countElements(buffer) *
-                 getElementBytes(cast<MemRefType>(buffer.getType()))
-                     .value_or(sizeof(int64_t));
   if (machine.transferByte == 0)
-    return estimate(Kernel{.work = bytes * machine.vectorOp / 2});
+    return estimateSweep(buffer, /*isFill=*/false);
   // There is an engine for each direction.
-  double time = bytes * machine.transferByte;
+  double time = countBytes(buffer) * machine.transferByte;
   return {.time = time, .transfer = time / 2, .onlyPrepares = false};
 }
 
@@ -248,8 +264,7 @@ Cost CostModel::estimateDeviceCode(Operation *op) {
       else if (containsOp(&inner, llvm::IsaPred<linalg::LinalgOp>))
         cost.add(estimateDeviceCode(&inner), getTripCount(&inner));
       else if (inner.getNumRegions() != 0)
-        cost.add(estimate(
-            Kernel{.work = 0, .span = countOps(&inner) * machine.serialOp}));
+        cost.add(estimate(Kernel{.span = countOps(&inner) * machine.serialOp}));
     }
   }
   return limitByHost(cost);
@@ -259,9 +274,7 @@ Cost CostModel::estimate(Operation *op) {
   if (auto copy = dyn_cast<CopyOp>(op))
     return limitByHost(estimateTransfer(copy.getSource()));
   if (auto fill = dyn_cast<FillOp>(op))
-    return limitByHost(estimate(
-        Kernel{.work = countElements(fill.getTarget()) * machine.vectorOp,
-               .onlyPrepares = true}));
+    return limitByHost(estimateSweep(fill.getTarget(), /*isFill=*/true));
 
   Cost cost;
   if (!isa<DispatchOp, LaunchOp>(op)) {

@@ -62,6 +62,7 @@ private:
   Cost estimate(const Kernel &kernel) const;
   Cost estimateLinalg(mlir::Operation *op);
   Cost estimateLaunch(mlir::Operation *op);
+  Cost estimateSweep(mlir::Value buffer, bool isFill) const;
   Cost estimateTransfer(mlir::Value buffer) const;
   Cost estimateDeviceCode(mlir::Operation *op);
   Cost limitByHost(Cost cost) const;
