@@ -15,8 +15,8 @@ need_packages libbenchmark-dev='<benchmark/benchmark.h>'
 python=${SLUICE_BENCH_PYTHON-}
 [[ $python ]] || need_python "$root/bench/requirements.txt"
 configure default
-build build sluice-run sluice-bench-compile sluice-bench-launch-chain sluice-bench-runtime \
-  sluice-bench-call sluice-bench-vulkan sluice-bench-cuda sluice-bench-hip
+build build sluice-run sluice-compile sluice-bench-compile sluice-bench-launch-chain \
+  sluice-bench-runtime sluice-bench-call sluice-bench-vulkan sluice-bench-cuda sluice-bench-hip
 bin=$root/build/bin
 
 echo "A call of a 16-element kernel through the C API"
@@ -43,6 +43,9 @@ echo "One-op kernels, beside PyTorch eager"
 echo
 echo "Fused kernels and compile times, beside PyTorch, XLA and IREE"
 "$python" "$root/bench/cpu_peers.py" "$bin"
+echo
+echo "Programs with the scheduler on, beside one stream"
+"$python" "$root/bench/scheduling.py" "$bin"
 echo
 echo "Kernels on Vulkan, beside IREE"
 "$python" "$root/bench/vulkan_kernels.py" "$bin/sluice-run"
