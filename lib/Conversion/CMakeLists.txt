@@ -10,6 +10,7 @@ add_sluice_mlir_library(SluiceConversion
   Import/AsyncRegions.cpp
   Import/ConvertGPUToSluice.cpp
   Import/DeviceMemory.cpp
+  Import/KernelMemory.cpp
   Import/RunnerUtilities.cpp
   Import/Tokens.cpp
   Import/Work.cpp

@@ -147,7 +147,7 @@ LogicalResult ConvertGPUToSluicePass::convert(ModuleOp module,
   if (contents.hasLaunchRegions && failed(runPipeline(outlining, module)))
     return failure();
   if ((contents.hasAsyncOps && failed(inlineAsyncRegions(module))) ||
-      failed(reserveSharedMemory(module)))
+      failed(declareKernelMemory(module)))
     return failure();
   inferDeviceMemory(module);
   return assignStreams(module,

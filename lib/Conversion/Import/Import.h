@@ -26,8 +26,9 @@ mlir::LogicalResult expandRunnerUtilities(mlir::ModuleOp module);
 /// Replaces the async dialect's ops and types with those of the gpu dialect.
 mlir::LogicalResult inlineAsyncRegions(mlir::ModuleOp module);
 
-/// Turns dynamic shared memory into an attribution of its kernel.
-mlir::LogicalResult reserveSharedMemory(mlir::ModuleOp module);
+/// Turns a kernel's dynamic shared memory into an attribution, and its globals
+/// into arguments. Afterwards each launch names a `gpu.func`.
+mlir::LogicalResult declareKernelMemory(mlir::ModuleOp module);
 
 /// Gives device memory the type that says so. Kernels keep their signatures.
 void inferDeviceMemory(mlir::ModuleOp module);

@@ -4,7 +4,10 @@
 !buffer = memref<4xi32>
 !token = !gpu.async.token
 
-module attributes {gpu.container_module} {
+module attributes {
+  gpu.container_module,
+  spirv.target_env = #spirv.target_env<#spirv.vce<v1.0, [Shader], []>, #spirv.resource_limits<>>
+} {
 
 gpu.module @kernels [#nvvm.target<chip = "sm_80">, #rocdl.target] {
   // x = a * x + y
@@ -127,16 +130,19 @@ func.func private @host_memory() {
   return
 }
 
-// Each thread of a 3-D grid writes the digits of its place.
-// CHECK: [0, 1, 100, 101, 1000, 1001, 1100, 1101]
+// Each thread of a 3-D grid writes the digits of its place, and takes the last from a table.
+// CHECK: [1, 2, 101, 102, 1001, 1002, 1101, 1102]
 func.func private @three_dimensions() {
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
   %cells = memref.alloc() : memref<2x2x2xi32>
   %done = gpu.launch async blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c2, %gz = %c2)
       threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c2) {
-    %digits = affine.apply affine_map<(a, b, c) -> (1000 * a + 100 * b + c)>(%bz, %by, %tz)
-    %value = arith.index_cast %digits : index to i32
+    %digits = affine.apply affine_map<(a, b) -> (1000 * a + 100 * b)>(%bz, %by)
+    %high = arith.index_cast %digits : index to i32
+    %table = memref.get_global @start : !buffer
+    %low = memref.load %table[%tz] : !buffer
+    %value = arith.addi %high, %low : i32
     memref.store %value, %cells[%bz, %by, %tz] : memref<2x2x2xi32>
     gpu.terminator
   }
