@@ -151,7 +151,30 @@ static void testAdaptation(SluiceExecutable *affine) {
   sluice_executable_free(add);
 }
 
+/// Temporaries, and work that repeats, in blocks that are new every time.
+static void testRepetition(void) {
+  SluiceCompileOptions options = {.size = sizeof(options), .fuse = SLUICE_OFF};
+  SluiceExecutable *polynomial = NULL;
+  SUCCEEDS(compileEntry("polynomial", &options, &polynomial));
+  Arena arena;
+  installArena(&arena, device, /*cache=*/false);
+  for (int pass = 0; pass < 8; ++pass) {
+    float n = (float)pass;
+    SluiceArray x = upload((float[]){n, 1}, 2), y;
+    SUCCEEDS(sluice_invoke(polynomial, NULL, 0, &x, 1, &y, 1));
+    sluice_array_free(&x);
+    REQUIRE(isInArena(&arena, y.data));
+    REQUIRE(holdsFloats(&y, (float[]){n * n * n + 2 * n, 3}, 2));
+    sluice_array_free(&y);
+  }
+  SUCCEEDS(sluice_synchronize(device));
+  REQUIRE(arena.lent == 0);
+  removeArena(&arena);
+  sluice_executable_free(polynomial);
+}
+
 void testCalls(void) {
+  testRepetition();
   SluiceExecutable *affine = compile("affine");
   testRefusals(affine);
   testAsynchrony(affine);

@@ -108,6 +108,8 @@ static void testOptions(void) {
   REQUIRE(compileWithLog(options).stages == 0);
   options.cache = SLUICE_OFF;
   REQUIRE(compileWithLog(options).stages > 0);
+  options.scheduleGraph = "schedule.dot";
+  REQUIRE(compileWithLog(options).stages > 0 && !remove("schedule.dot"));
 }
 
 void testCompiling(void) {

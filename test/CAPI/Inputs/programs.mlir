@@ -36,3 +36,11 @@ func.func @views(%x: !dev) -> (!dev, !host) {
 func.func @deep(%x: memref<1x1x1x1x1x1x1x1x1xf32>) {
   return
 }
+
+func.func @polynomial(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %square = arith.mulf %x, %x : tensor<2xf32>
+  %cube = arith.mulf %square, %x : tensor<2xf32>
+  %twice = arith.addf %x, %x : tensor<2xf32>
+  %sum = arith.addf %cube, %twice : tensor<2xf32>
+  return %sum : tensor<2xf32>
+}
