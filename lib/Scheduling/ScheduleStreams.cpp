@@ -104,13 +104,13 @@ void ScheduleStreamsPass::schedule(const Survey &survey, const Machine &machine,
       !placedOnly && survey.isSequential() ? survey.streams : survey.placed;
   if (originals.empty())
     return;
-  AccessAnalysis accesses(survey.function);
-  TaskFinder finder(survey.function, accesses, /*isExact=*/cap == 0);
+  std::optional<AccessAnalysis> accesses(survey.function);
+  TaskFinder finder(survey.function, /*isExact=*/cap == 0);
   CostModel model(machine);
   Spreader spreader(survey.function, survey.keepsDevice, costModel);
 
   auto spread = [&](const Sequence &sequence) {
-    Tasks tasks = finder.find(sequence);
+    Tasks tasks = finder.find(sequence, *accesses);
     if (llvm::all_of(tasks.graph, [](auto &list) { return list.size() <= 1; }))
       return;
     Placement placement;
@@ -130,11 +130,17 @@ void ScheduleStreamsPass::schedule(const Survey &survey, const Machine &machine,
 
   // Outer blocks come first. A loop that moves is then on a stream of the
   // scheduler's, and is not spread any further.
-  for (Block *block : survey.blocks)
-    for (const Sequence &sequence :
-         findSequences(*block, accesses, cap == 0 ? SIZE_MAX : kWindow))
+  for (Block *block : survey.blocks) {
+    for (Operation *op = block->empty() ? nullptr : &block->front(); op;) {
+      Sequence sequence =
+          takeSequence(op, *accesses, cap == 0 ? SIZE_MAX : kWindow);
       if (sequence.ops.size() > 1 && originals.contains(sequence.stream))
         spread(sequence);
+      // What it has kept is of no more use, and would only crowd the caches.
+      if (sequence.ops.size() == kWindow)
+        accesses.emplace(survey.function);
+    }
+  }
 }
 
 void ScheduleStreamsPass::runOnOperation() {

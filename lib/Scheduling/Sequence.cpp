@@ -53,21 +53,19 @@ static FailureOr<Value> findSoleStream(Operation *op,
   return stream;
 }
 
-SmallVector<Sequence> scheduling::findSequences(Block &block,
-                                                AccessAnalysis &accesses,
-                                                size_t maxLength) {
-  SmallVector<Sequence> sequences;
-  Value open;
-  for (Operation &op : block) {
-    FailureOr<Value> stream = findSoleStream(&op, accesses);
-    if (failed(stream))
-      open = nullptr;
-    if (failed(stream) || !*stream)
+Sequence scheduling::takeSequence(Operation *&op, AccessAnalysis &accesses,
+                                  size_t maxLength) {
+  Sequence sequence;
+  for (; op && sequence.ops.size() != maxLength; op = op->getNextNode()) {
+    FailureOr<Value> stream = findSoleStream(op, accesses);
+    if (succeeded(stream) && !*stream)
       continue;
-    if (std::exchange(open, *stream) != *stream ||
-        sequences.back().ops.size() == maxLength)
-      sequences.push_back({*stream, {}});
-    sequences.back().ops.push_back(&op);
+    if (sequence.stream && (failed(stream) || *stream != sequence.stream))
+      break;
+    if (succeeded(stream)) {
+      sequence.stream = *stream;
+      sequence.ops.push_back(op);
+    }
   }
-  return sequences;
+  return sequence;
 }

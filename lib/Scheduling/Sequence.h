@@ -19,8 +19,10 @@ struct Sequence {
   llvm::SmallVector<mlir::Operation *> ops;
 };
 
-llvm::SmallVector<Sequence>
-findSequences(mlir::Block &block, AccessAnalysis &accesses, size_t maxLength);
+/// Finds the first sequence from `op` on, which is empty if the block has none.
+/// `op` moves past it, and is null at the end of the block.
+Sequence takeSequence(mlir::Operation *&op, AccessAnalysis &accesses,
+                      size_t maxLength);
 
 } // namespace sluice::scheduling
 

@@ -66,7 +66,8 @@ static bool isTask(Operation *op) {
 
 /// Puts an ambiguous buffer in one set with all that can flow into it, which
 /// keeps loops that carry different buffers independent.
-void TaskFinder::addOrigins(const Buffer *buffer, Aliases &aliases) {
+void TaskFinder::addOrigins(const Buffer *buffer, AccessAnalysis &accesses,
+                            Aliases &aliases) {
   if (!buffer->isAmbiguous || aliases.contains(buffer))
     return;
   aliases.insert(buffer);
@@ -104,16 +105,16 @@ struct Users {
 };
 } // namespace
 
-Tasks TaskFinder::find(const Sequence &sequence) {
+Tasks TaskFinder::find(const Sequence &sequence, AccessAnalysis &accesses) {
   DenseMap<const Buffer *, Users> users;
   Aliases aliases;
   for (Operation *op : llvm::make_filter_range(sequence.ops, isTask)) {
     for (const BufferAccess &access : accesses.get(op)) {
       users[access.buffer].add(op, access);
-      addOrigins(access.buffer, aliases);
+      addOrigins(access.buffer, accesses, aliases);
     }
     for (Value result : llvm::make_filter_range(op->getResults(), isMemRef))
-      addOrigins(accesses.getBuffer(result), aliases);
+      addOrigins(accesses.getBuffer(result), accesses, aliases);
   }
   bool allAlias = aliases.contains(nullptr);
   DenseMap<const Buffer *, History> histories;

@@ -27,20 +27,20 @@ struct Tasks {
 class TaskFinder {
 public:
   /// Unless it `isExact`, it tracks only so many parts of each buffer.
-  TaskFinder(mlir::Operation *function, AccessAnalysis &accesses, bool isExact)
-      : function(function), accesses(accesses), isExact(isExact) {}
+  TaskFinder(mlir::Operation *function, bool isExact)
+      : function(function), isExact(isExact) {}
 
-  Tasks find(const Sequence &sequence);
+  Tasks find(const Sequence &sequence, AccessAnalysis &accesses);
 
 private:
   /// Sets of buffers that may be the same memory. A buffer that is in none is
   /// separate from all others, unless a set has null, which may be anything.
   using Aliases = llvm::EquivalenceClasses<const Buffer *>;
 
-  void addOrigins(const Buffer *buffer, Aliases &aliases);
+  void addOrigins(const Buffer *buffer, AccessAnalysis &accesses,
+                  Aliases &aliases);
 
   mlir::Operation *function;
-  AccessAnalysis &accesses;
   bool isExact;
   std::optional<mlir::BufferViewFlowAnalysis> flow;
 };

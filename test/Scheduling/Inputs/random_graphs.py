@@ -133,13 +133,17 @@ def interpret(text, skipped_wait=None):
     return [*ancestors, done[caller]], streams, waits
 
 
-def schedule(programs, options):
-    source = "\n// -----\n".join(map(write_function, programs))
+def run_pass(source, options):
     command = ["sluice-opt", "--split-input-file", "--mlir-disable-threading"]
     command += [f"--sluice-schedule-streams={options}", "--sluice-check-races"]
     run = subprocess.run(command, input=source, capture_output=True, text=True, check=False)
     assert run.returncode == 0 and not run.stderr, run.stderr
-    return zip(map(find_ancestors, programs), run.stdout.split("func.func")[1:], strict=True)
+    return run.stdout
+
+
+def schedule(programs, options):
+    output = run_pass("\n// -----\n".join(map(write_function, programs)), options)
+    return zip(map(find_ancestors, programs), output.split("func.func")[1:], strict=True)
 
 
 def main():
@@ -160,6 +164,11 @@ def main():
         assert all(needed <= kept for needed, kept in zip(expected, actual, strict=True)), text
         assert streams <= 3 and (streams > 1) == any(len(e) > 1 for e in reduce(expected)), text
         assert all(interpret(text, wait)[0] != actual for wait in range(waits)), text
+
+    # Longer than a window. Op i writes buffer i % 3, so the streams need no wait but at its ends.
+    source = write_function([[(i % 3, (0, 8), True)] for i in range(8200)])
+    text = run_pass(source, "cost-model=false max-streams=3")
+    assert text.count("sluice.stream.wait") == 2 * 4 and text.count("sluice.stream.create") == 2
     print(f"{len(programs)} programs")
 
 
