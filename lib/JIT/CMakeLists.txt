@@ -1,6 +1,7 @@
 add_sluice_mlir_library(SluiceJIT
   Compilation.cpp
   Compiler.cpp
+  ContextLease.cpp
   Dialects.cpp
   Entry.cpp
   Executable.cpp

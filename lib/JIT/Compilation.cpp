@@ -2,7 +2,6 @@
 
 #include "Compilation.h"
 
-#include "Dialects.h"
 #include "Entry.h"
 #include "ObjectEmitter.h"
 #include "RecursionGuard.h"
@@ -17,18 +16,9 @@
 using namespace mlir;
 using namespace sluice;
 
-static DialectRegistry getInputDialects() {
-  DialectRegistry registry;
-  registerInputDialects(registry);
-  return registry;
-}
-
 Compilation::Compilation(const CompileOptions &options,
                          llvm::TargetMachine &machine)
-    : options(options), machine(machine),
-      // A pool of threads would compete with the runtime's workers.
-      context(getInputDialects(), MLIRContext::Threading::DISABLED),
-      source(context, options) {
+    : options(options), machine(machine), source(context.get(), options) {
   llvmContext.setDiscardValueNames(true);
   collectLLVMErrors(llvmContext, llvmErrors);
 }
@@ -40,6 +30,7 @@ void Compilation::report(std::string_view stage) const {
 
 Result<Signature> Compilation::read(StringRef contents) {
   report("reading the program");
+  context.charge(contents);
   module = source.parse(contents);
   if (!module)
     return source.getFailure();
@@ -54,14 +45,16 @@ Compilation::lower(const Target &target,
                    std::unique_ptr<PassInstrumentation> observer) {
   report("generating kernels");
   guardRecursion(*module);
-  PassManager manager(&context);
+  PassManager manager(&context.get());
   if (observer)
     manager.addInstrumentation(std::move(observer));
   manager.addPass(createSymbolDCEPass());
   buildSluicePipeline(manager, target, options.pipeline);
   if (succeeded(manager.run(*module)))
-    if (auto translated = translate(*module, llvmContext, machine))
+    if (auto translated = translate(*module, llvmContext, machine)) {
+      context.allowReuse();
       return translated;
+    }
   return source.getFailure();
 }
 

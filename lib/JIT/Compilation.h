@@ -3,6 +3,7 @@
 #ifndef SLUICE_LIB_JIT_COMPILATION_H
 #define SLUICE_LIB_JIT_COMPILATION_H
 
+#include "ContextLease.h"
 #include "Source.h"
 
 #include "mlir/Pass/PassInstrumentation.h"
@@ -37,7 +38,7 @@ private:
 
   const CompileOptions &options;
   llvm::TargetMachine &machine;
-  mlir::MLIRContext context;
+  ContextLease context;
   Source source;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   std::string llvmErrors;

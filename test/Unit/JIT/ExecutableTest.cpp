@@ -149,3 +149,26 @@ TEST(Compiler, HidesTheRestOfTheProcess) {
                                        getCpu());
   EXPECT_THAT(program, FailsWith("not found: [ LLVMIsMultithreaded ]"));
 }
+
+TEST(Compiler, EarlierProgramsLeaveNoTrace) {
+  auto run = [](const std::string &source) {
+    Executable program = take(compile(source, getCpu()));
+    Results results = take(program.invoke({}));
+    return take(download(results.views[0], getCpu())).getBits(0);
+  };
+  auto returning = [](const std::string &value) {
+    return "func.func @main() -> tensor<1xi8> {\n  %c = arith.constant " +
+           value + " : tensor<1xi8>\n  return %c : tensor<1xi8>\n}\n";
+  };
+  std::string named = returning("dense_resource<w>");
+  auto blob = [](const std::string &byte) {
+    return "{-# dialect_resources: {builtin: {w: \"0x01000000" + byte +
+           "\"}} #-}";
+  };
+  EXPECT_EQ(run(returning("dense<1>")), 1U);
+  EXPECT_EQ(run(returning("dense<2>")), 2U);
+  EXPECT_EQ(run(named + blob("03")), 3U);
+  EXPECT_EQ(run(named + blob("04")), 4U);
+  EXPECT_THAT(compile(named, getCpu()), FailsWith("<source>:2"));
+  EXPECT_EQ(run(returning("dense<5>")), 5U);
+}
