@@ -6,7 +6,6 @@ function, since starting the tools takes longer than a program does.
 
 import argparse
 import json
-import shlex
 import shutil
 import site
 import subprocess
@@ -16,7 +15,9 @@ from pathlib import Path
 
 import numpy as np
 
+site.addsitedir(str(Path(__file__).parents[2] / "Inputs"))
 site.addsitedir(str(Path(__file__).parents[2] / "Linalg" / "Inputs"))
+from batch import Batch
 from case import FLOATS
 from generator import Generator
 from upstream import run_upstream
@@ -35,10 +36,10 @@ def write_function(programs):
     )
 
 
-def run(command, folder):
-    result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    assert result.returncode == 0, f"in {folder}: {shlex.join(command)}\n{result.stderr}"
-    return result.stdout
+def run(batch, *arguments):
+    status, output = batch.run(*arguments)
+    assert status == 0, f"{batch.tool} {' '.join(map(str, arguments))}\n{output}"
+    return output
 
 
 def compare(actual, expected, value):
@@ -56,20 +57,21 @@ def compare(actual, expected, value):
         np.testing.assert_array_equal(actual, expected)
 
 
-def check(seeds, folder, options):
+def check(seeds, folder, options, runner, compiler):
     """Returns the launches with fusion on and off. A failure keeps its files."""
     folder.mkdir(parents=True)
     programs = [Generator(seed).generate() for seed in seeds]
-    (folder / "main.mlir").write_text(write_function(programs))
+    source = folder / "main.mlir"
+    source.write_text(write_function(programs))
     expected = run_upstream(programs, folder)
 
     files = []
     for program in programs:
         for name, _, array in program.arguments:
             np.save(folder / f"{name[1:]}.npy", array)
-            files.append(f"--input={name[1:]}.npy")
+            files.append(f"--input={folder}/{name[1:]}.npy")
     results = [x for program in programs for x in program.results]
-    files += [f"--output=result{number}.npy" for number in range(len(results))]
+    files += [f"--output={folder}/result{number}.npy" for number in range(len(results))]
     flags = [f"--device={options.device}"] + [f"--target={options.target}"] * bool(options.target)
     # A plugin's type is no target.
     kind = options.device.partition(":")[0]
@@ -77,16 +79,14 @@ def check(seeds, folder, options):
 
     launches = Counter()
     for fuse in ("true", "false"):
-        run(["sluice-run", "main.mlir", f"--fuse={fuse}", *flags, *files], folder)
+        run(runner, source, f"--fuse={fuse}", *flags, *files)
         for number, (value, wanted) in enumerate(zip(results, expected, strict=True)):
             try:
                 compare(np.load(folder / f"result{number}.npy"), wanted, value)
             except AssertionError as error:
                 raise AssertionError(f"{value.name} in {folder}, --fuse={fuse}: {error}") from None
-        command = ["sluice-compile", "main.mlir", f"--fuse={fuse}", f"--target={target}", "--stats"]
-        launches[fuse] = json.loads(run([*command, "--emit=llvm", "-o", "main.ll"], folder))[
-            "launches"
-        ]
+        command = [source, f"--fuse={fuse}", f"--target={target}", "--stats", "--emit=llvm"]
+        launches[fuse] = json.loads(run(compiler, *command, "-o", folder / "main.ll"))["launches"]
     shutil.rmtree(folder)
     return launches
 
@@ -105,16 +105,18 @@ def main():
     seeds = range(options.seed, options.seed + options.count)
     passes = 0
     launches = {"tensors": Counter(), "memrefs": Counter()}
-    for parity, (kind, total) in enumerate(launches.items()):
-        own = [seed for seed in seeds if seed % 2 == parity]
-        for first in range(0, len(own), options.batch):
-            batch = own[first : first + options.batch]
-            try:
-                total.update(check(batch, options.scratch / str(batch[0]), options))
-                passes += len(batch)
-            except (AssertionError, subprocess.CalledProcessError) as error:
-                print(f"FAILED seeds {join(batch)}: {error}\n", flush=True)
-        print(f"on {kind}: {total['true']} launches with fusion, {total['false']} without")
+    with Batch("sluice-run", timeout=600) as runner, Batch("sluice-compile") as compiler:
+        for parity, (kind, total) in enumerate(launches.items()):
+            own = [seed for seed in seeds if seed % 2 == parity]
+            for first in range(0, len(own), options.batch):
+                batch = own[first : first + options.batch]
+                folder = options.scratch / str(batch[0])
+                try:
+                    total.update(check(batch, folder, options, runner, compiler))
+                    passes += len(batch)
+                except (AssertionError, subprocess.CalledProcessError) as error:
+                    print(f"FAILED seeds {join(batch)}: {error}\n", flush=True)
+            print(f"on {kind}: {total['true']} launches with fusion, {total['false']} without")
     print(f"{passes} of {len(seeds)} programs agree with upstream's loops")
     fused = all(total["true"] < total["false"] for total in launches.values() if total)
     sys.exit(0 if seeds and passes == len(seeds) and fused else 1)
