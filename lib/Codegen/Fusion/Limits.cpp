@@ -2,6 +2,7 @@
 
 #include "Fusion/Limits.h"
 #include "GPU/Bindings.h"
+#include "GPU/Matmul.h"
 #include "sluice/Codegen/VulkanArchitecture.h"
 
 #include "mlir/Transforms/RegionUtils.h"
@@ -19,7 +20,7 @@ static std::optional<gpugen::Processor> getGPU(const Target &target) {
   if (target.deviceType == kPluginTarget)
     std::tie(kind, architecture) = architecture.split(':');
   if (llvm::is_contained({"cuda", "hip", "ptx", "hsaco"}, kind))
-    return gpugen::Processor();
+    return gpugen::Processor{.hasBlas = true};
   if (kind != "vulkan" && kind != "spirv")
     return std::nullopt;
   // The conversion reports an architecture that is not understood.
@@ -47,4 +48,11 @@ bool fusion::fitsBindings(const Target &target, ArrayRef<linalg::LinalgOp> ops,
            return isa<ShapedType>(buffer.getType()) &&
                   !llvm::is_contained(temporaries, buffer);
          }) <= kMaxBuffers;
+}
+
+bool fusion::losesLibrary(const Target &target, linalg::LinalgOp product,
+                          linalg::LinalgOp fused) {
+  std::optional<gpugen::Processor> gpu = getGPU(target);
+  return gpu && gpu->hasBlas && gpugen::mayGoToBlas(product) &&
+         !(gpugen::mayGoToBlas(fused) && gpugen::hasBlasLayout(fused));
 }

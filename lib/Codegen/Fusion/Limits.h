@@ -15,6 +15,11 @@ bool fitsBindings(const Target &target,
                   llvm::ArrayRef<mlir::linalg::LinalgOp> ops,
                   llvm::ArrayRef<mlir::Value> temporaries = {});
 
+/// Whether a library of `target` may take `product`, but perhaps not `fused`,
+/// which is the same with a producer inlined.
+bool losesLibrary(const Target &target, mlir::linalg::LinalgOp product,
+                  mlir::linalg::LinalgOp fused);
+
 } // namespace sluice::fusion
 
 #endif // SLUICE_LIB_CODEGEN_FUSION_LIMITS_H

@@ -35,6 +35,27 @@ bool gpugen::mayGoToBlas(LinalgOp op) {
   return work >= kMinBlasWork;
 }
 
+bool gpugen::hasBlasLayout(LinalgOp op) {
+  SmallVector<int64_t> extents = op.getStaticLoopRanges();
+  SmallVector<unsigned> reductions;
+  op.getReductionDims(reductions);
+  auto runs = [&](unsigned loop) { return extents[loop] != 1; };
+  if (llvm::count_if(llvm::seq(op.getNumLoops()), runs) > 4 ||
+      llvm::count_if(reductions, runs) > 1)
+    return false;
+  // Neighbouring elements must belong to one matrix.
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  return llvm::none_of(maps, [&](AffineMap map) {
+    auto innermost = map.getNumResults() == 0
+                         ? nullptr
+                         : dyn_cast<AffineDimExpr>(map.getResults().back());
+    return innermost && runs(innermost.getPosition()) &&
+           llvm::all_of(maps, [&](AffineMap other) {
+             return other.isFunctionOfDim(innermost.getPosition());
+           });
+  });
+}
+
 bool gpugen::clearsOutputOf(LinalgOp fill, LinalgOp op) {
   return fusion::onlyMovesData(fill) &&
          llvm::equal(fill.getDpsInits(), op.getDpsInits()) &&
@@ -87,6 +108,9 @@ gpugen::matchMatmul(const ThreadEmitter &emitter, ArrayRef<LinalgOp> ops) {
       role = loop.isReduction ? &k : &batch;
     else if ((inA || inB) && !loop.isReduction)
       role = inA ? &m : &n;
+    // A batch may share one of its matrices.
+    if ((role == &m || role == &n) && role->has_value() && !batch)
+      std::swap(batch, *role);
     if (!role || role->has_value())
       return std::nullopt;
     *role = number;

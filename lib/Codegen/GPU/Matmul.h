@@ -11,6 +11,10 @@ namespace sluice::gpugen {
 /// Whether `op` may be a matrix product that is large enough for a library.
 bool mayGoToBlas(mlir::linalg::LinalgOp op);
 
+/// Whether such an `op` is one batch of matrices without merging any loops,
+/// provided that its operands are dense.
+bool hasBlasLayout(mlir::linalg::LinalgOp op);
+
 /// Whether all that `fill` does is to set the output of `op` to zero.
 bool clearsOutputOf(mlir::linalg::LinalgOp fill, mlir::linalg::LinalgOp op);
 

@@ -10,6 +10,7 @@
 // RUN: %{no-spills} hip:gfx90a %s
 // RUN: %{no-spills} hip:gfx942 %s
 // RUN: %{no-spills} hip:gfx1100 %s
+// RUN: env SLUICE_FUSER=on %{no-spills} hip:gfx90a %s
 
 // DEFINE: %{code} = %{python} %S/Inputs/kernels.py
 // RUN: sluice-opt %s --sluice-pipeline=target=cuda:sm_90 | %{code} \
@@ -156,4 +157,16 @@ func.func @layer_norm(%a: !matrix, %scale: !vector, %bias: !vector) -> !matrix {
     linalg.yield %5 : f32
   } -> !matrix
   return %r : !matrix
+}
+
+// This product is too small for a library, so it keeps its epilogue.
+// PTX-LABEL: .entry sluice_kernel7(
+// PTX: fma.rn.f32
+// PTX: ex2.approx
+// PTX-NOT: .entry
+!small = tensor<128x128xf32>
+func.func @epilogue(%a: !small, %b: !small, %c: !small) -> !small {
+  %sum = linalg.matmul ins(%a, %b : !small, !small) outs(%c : !small) -> !small
+  %r = linalg.exp ins(%sum : !small) outs(%sum : !small) -> !small
+  return %r : !small
 }

@@ -76,6 +76,7 @@ def main():
     check(device, folder, "kn,mk->mn", np.float64, np.float64, step=2)
     check(device, folder, "km,nk->nm", dynamic=True, step=3)
     check(device, folder, "bmk,bnk->bmn", np.float16)
+    check(device, folder, "mbk,kn->bmn")
 
 
 if __name__ == "__main__":
