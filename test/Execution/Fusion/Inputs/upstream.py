@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from case import DTYPES
-from writers import DEVICE_MEMORY, SLUICE_ONLY, join
+from writers import DEVICE_MEMORY, SLUICE_ONLY, UPSTREAM_ONLY, join
 
 PASSES = [
     "one-shot-bufferize=copy-before-write",
@@ -67,7 +67,11 @@ def run_upstream(programs, folder):
         for name, kind, array in program.arguments:
             lines += read_argument(name, kind, array)
             inputs += [array.tobytes()] * (kind != "index")
-        lines += [line for line in program.lines if not line.endswith(SLUICE_ONLY)]
+        lines += [
+            line.removeprefix(UPSTREAM_ONLY)
+            for line in program.lines
+            if not line.endswith(SLUICE_ONLY)
+        ]
         for x in program.results:
             results.append(np.empty([extent.size for extent in x.extents], DTYPES[x.element]))
             lines += write_result(x, program.type(x), results[-1])

@@ -9,6 +9,8 @@ from case import DTYPES, FLOATS
 DEVICE_MEMORY = ", #sluice.device_memory"
 # Ends the lines that upstream's tools do not get.
 SLUICE_ONLY = " // sluice"
+# Starts those that only they get.
+UPSTREAM_ONLY = "// upstream: "
 
 
 @dataclass(eq=False)
@@ -206,7 +208,12 @@ class MemrefWriter(Writer):
     def empty(self, extents, element):
         value = Value("", extents, element)
         sizes = join(extent.name for extent in extents if extent.name)
-        value.name = self.define(f"memref.alloc({sizes}) : {self.type(value)}")
+        value.name = self.name()
+        rest = f"({sizes}) " * bool(sizes) + f": {self.type(value)}"
+        self.lines.append(f"{value.name} = sluice.alloc {self.stream} {rest}{SLUICE_ONLY}")
+        self.lines.append(
+            f"{UPSTREAM_ONLY}{value.name} = memref.alloc({sizes}) : {self.type(value)}"
+        )
         self.allocations.append(value)
         return value
 
@@ -275,4 +282,6 @@ class MemrefWriter(Writer):
         self.close_dispatch()
         for value in self.allocations:
             if value not in self.results:
-                self.lines.append(f"memref.dealloc {self.operands([value])}")
+                self.lines.append(
+                    f"sluice.dealloc {self.stream}, {self.operands([value])}{SLUICE_ONLY}"
+                )
