@@ -55,9 +55,9 @@ public:
   /// `isCollective` holds. Reports any that do not fit that size.
   mlir::LogicalResult prepare();
 
-  /// Replaces `op`, in which the threads take part for which `active` holds, or
-  /// all if it is null.
-  void expand(mlir::Operation *op, mlir::Value active);
+  /// Replaces `any`, in which the threads take part for which `active` holds,
+  /// or all if it is null.
+  void expand(mlir::Operation *any, mlir::Value active);
 
 private:
   using Combine = llvm::function_ref<mlir::Value(mlir::Value, mlir::Value)>;
@@ -71,7 +71,7 @@ private:
   mlir::Value getScratch(mlir::Type element, bool forFlags = false);
   Index getLane(mlir::ImplicitLocOpBuilder &builder) const;
   Index getNumLanes(mlir::ImplicitLocOpBuilder &builder) const;
-  void simplify(mlir::Operation *op);
+  void simplify(mlir::Operation *any);
 
   mlir::Value exchange(mlir::ImplicitLocOpBuilder &builder, mlir::Value value,
                        mlir::Value source, mlir::Value width);

@@ -245,11 +245,21 @@ void Flattener::dropUnusedArguments() {
   kernel.removeArgAttrsAttr();
 }
 
+/// Whether `op` is a new view of a run of elements, which is its own window.
+static bool reinterpretsRun(Operation *op) {
+  auto view = dyn_cast<memref::ReinterpretCastOp>(op);
+  if (!view || !isa<BlockArgument>(view.getSource()))
+    return false;
+  auto type = dyn_cast<MemRefType>(view.getSource().getType());
+  return type && type.getRank() == 1 && type.getLayout().isIdentity();
+}
+
 LogicalResult Flattener::run() {
   // These would see a window where they expect the whole allocation.
   for (Operation *op : collectOps<Operation *>(kernel))
     if (isa<memref::ReinterpretCastOp, memref::ViewOp, memref::ReshapeOp,
-            memref::ExtractStridedMetadataOp>(op))
+            memref::ExtractStridedMetadataOp>(op) &&
+        !reinterpretsRun(op))
       return refuse(op, "make the view outside the kernel");
 
   for (auto alloca : collectOps<memref::AllocaOp>(kernel)) {

@@ -137,11 +137,9 @@ LogicalResult importing::inlineAsyncRegions(ModuleOp module) {
   module.walk([&](async::ExecuteOp execute) {
     regions.emplace_back(execute, !exposeReadiness(execute));
   });
-  // From here on a value stands for its payload.
+  // From here on a value stands for its payload, and a group for its size.
   module.walk([](Operation *op) {
-    if (isa<async::CreateGroupOp>(op) && op->use_empty())
-      return op->erase();
-    if (!isa<async::AwaitOp>(op))
+    if (!isa<async::AwaitOp, async::CreateGroupOp>(op))
       return;
     if (op->getNumResults() == 0)
       waitBefore(op, op->getOperands());
@@ -155,6 +153,8 @@ LogicalResult importing::inlineAsyncRegions(ModuleOp module) {
   replaceTypes(module, [](Type type) -> std::optional<Type> {
     while (auto value = dyn_cast<async::ValueType>(type))
       type = value.getValueType();
+    if (isa<async::GroupType>(type))
+      return IndexType::get(type.getContext());
     if (isa<async::TokenType>(type))
       return gpu::AsyncTokenType::get(type.getContext());
     return type;

@@ -4,9 +4,11 @@
 #include "sluice/Conversion/Import/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Pass/PassManager.h"
 
 namespace sluice {
@@ -85,7 +87,8 @@ static void selectDevice(gpu::SetDefaultDeviceOp op) {
 static void convertSettings(ModuleOp module) {
   SmallVector<memref::CastOp> casts;
   module.walk([&](Operation *op) {
-    if (isa<gpu::HostRegisterOp, gpu::HostUnregisterOp>(op))
+    if (isa<gpu::HostRegisterOp, gpu::HostUnregisterOp>(op) ||
+        (isa<tensor::CastOp>(op) && op->use_empty()))
       op->erase();
     else if (auto select = dyn_cast<gpu::SetDefaultDeviceOp>(op))
       selectDevice(select);

@@ -26,8 +26,8 @@ mlir::LogicalResult expandRunnerUtilities(mlir::ModuleOp module);
 /// Replaces the async dialect's ops and types with those of the gpu dialect.
 mlir::LogicalResult inlineAsyncRegions(mlir::ModuleOp module);
 
-/// Turns a kernel's dynamic shared memory into an attribution, and its globals
-/// into arguments. Afterwards each launch names a `gpu.func`.
+/// Makes each kernel declare all the memory that it reaches, as attributions
+/// and arguments. Afterwards each launch names a `gpu.func`.
 mlir::LogicalResult declareKernelMemory(mlir::ModuleOp module);
 
 /// Gives device memory the type that says so. Kernels keep their signatures.
@@ -37,8 +37,8 @@ void inferDeviceMemory(mlir::ModuleOp module);
 /// `followsCaller`, every stream starts after the current one's work.
 mlir::LogicalResult assignStreams(mlir::ModuleOp module, bool followsCaller);
 
-/// Emits, before `op`, the work that it stands for.
-mlir::LogicalResult enqueue(mlir::Operation *op, mlir::Value stream,
+/// Emits, before `any`, the work that it stands for.
+mlir::LogicalResult enqueue(mlir::Operation *any, mlir::Value stream,
                             mlir::SymbolTableCollection &symbols);
 
 /// Replaces each type for which `replace` has an answer, wherever it appears.

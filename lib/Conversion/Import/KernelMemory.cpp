@@ -78,6 +78,55 @@ static void passGlobals(gpu::GPUFuncOp kernel,
   });
 }
 
+/// The elements from the base of `memref` to its last.
+static Value getRun(Value memref, MemRefType type, gpu::LaunchFuncOp launch) {
+  ImplicitLocOpBuilder builder(launch.getLoc(), launch);
+  auto layout = memref::ExtractStridedMetadataOp::create(builder, memref);
+  Value zero = arith::ConstantIndexOp::create(builder, 0);
+  Value one = arith::ConstantIndexOp::create(builder, 1);
+  Value count = one;
+  Value end = arith::AddIOp::create(builder, layout.getOffset(), one);
+  for (auto [size, stride] :
+       llvm::zip_equal(layout.getSizes(), layout.getStrides())) {
+    Value reach = arith::MulIOp::create(
+        builder, arith::SubIOp::create(builder, size, one), stride);
+    end = arith::AddIOp::create(builder, end,
+                                arith::MaxSIOp::create(builder, reach, zero));
+    count = arith::MinSIOp::create(builder, count, size);
+  }
+  OpFoldResult length = arith::MulIOp::create(builder, end, count).getResult();
+  return memref::ReinterpretCastOp::create(
+      builder, type, layout.getBaseBuffer(), builder.getIndexAttr(0), length,
+      OpFoldResult(builder.getIndexAttr(1)));
+}
+
+/// After `gpu-decompose-memrefs` a kernel takes the bases of its memrefs, whose
+/// type claims one element. It gets all that it may reach instead.
+static void widenBases(gpu::GPUFuncOp kernel,
+                       ArrayRef<gpu::LaunchFuncOp> launches) {
+  SmallVector<Type> types(kernel.getArgumentTypes());
+  for (auto [number, type] : llvm::enumerate(types)) {
+    auto getMetadata = [&](gpu::LaunchFuncOp launch) {
+      return launch.getKernelOperand(number)
+          .getDefiningOp<memref::ExtractStridedMetadataOp>();
+    };
+    Value argument = kernel.getArgument(number);
+    if (!isa<MemRefType>(type) || !llvm::all_of(launches, getMetadata) ||
+        !llvm::all_of(argument.getUsers(),
+                      llvm::IsaPred<memref::ReinterpretCastOp>))
+      continue;
+    MemRefType run = MemRefType::Builder(cast<MemRefType>(type))
+                         .setShape(ShapedType::kDynamic)
+                         .setLayout({});
+    argument.setType(type = run);
+    for (gpu::LaunchFuncOp launch : launches)
+      launch.getKernelOperandsMutable()[number].set(
+          getRun(getMetadata(launch).getSource(), run, launch));
+  }
+  kernel.setFunctionType(
+      FunctionType::get(kernel.getContext(), types, kernel.getResultTypes()));
+}
+
 LogicalResult importing::declareKernelMemory(ModuleOp module) {
   SymbolTableCollection symbols;
   DenseMap<Operation *, SmallVector<gpu::LaunchFuncOp>> launches;
@@ -107,8 +156,10 @@ LogicalResult importing::declareKernelMemory(ModuleOp module) {
   };
   module.walk([&](gpu::GPUFuncOp kernel) {
     reserveSharedMemory(kernel, launches.lookup(kernel));
-    if (launches.contains(kernel))
-      passGlobals(kernel, launches.lookup(kernel), hoist);
+    if (!launches.contains(kernel))
+      return;
+    passGlobals(kernel, launches[kernel], hoist);
+    widenBases(kernel, launches[kernel]);
   });
   return success();
 }

@@ -9,8 +9,10 @@
 #include "Import/Import.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/Inliner.h"
 #include "mlir/Transforms/InliningUtils.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -96,9 +98,11 @@ static bool fits(const Utility &utility, FunctionType type) {
   if (utility.kind == Utility::PrintScalar)
     return inputs[0] == utility.type ||
            (inputs[0].isIndex() && utility.type.isInteger(64));
-  auto memref = dyn_cast<BaseMemRefType>(inputs[0]);
-  return memref && memref.getElementType() == utility.type &&
-         (utility.kind != Utility::Fill || inputs[1] == utility.type);
+  if (utility.kind == Utility::Fill &&
+      (!isa<BaseMemRefType>(inputs[0]) || inputs[1] != utility.type))
+    return false;
+  return isa<BaseMemRefType, TensorType>(inputs[0]) &&
+         getElementTypeOrSelf(inputs[0]) == utility.type;
 }
 
 //===----------------------------------------------------------------------===//
@@ -197,10 +201,26 @@ func::FuncOp Expander::getPrinter(MemRefType type) {
   printer.setPrivate();
   symbols.insert(printer);
   builder.setInsertionPointToStart(printer.addEntryBlock());
-  printMemRef(builder, utility, printer.getArgument(0),
-              isa<MemRefType>(declaration.getArgumentTypes().front()));
+  printMemRef(
+      builder, utility, printer.getArgument(0),
+      cast<ShapedType>(declaration.getArgumentTypes().front()).hasRank());
   func::ReturnOp::create(builder);
   return printer;
+}
+
+/// Looks through the cast that hides a rank, and gives a tensor's buffer.
+static Value findRanked(ImplicitLocOpBuilder &builder, Value shaped) {
+  Operation *op = shaped.getDefiningOp();
+  if (!cast<ShapedType>(shaped.getType()).hasRank() &&
+      isa_and_present<memref::CastOp, tensor::CastOp>(op))
+    return findRanked(builder, op->getOperand(0));
+  auto tensor = dyn_cast<RankedTensorType>(shaped.getType());
+  if (!tensor)
+    return shaped;
+  auto type = MemRefType::get(tensor.getShape(), tensor.getElementType(),
+                              AffineMap(), builder.getAttr<DeviceMemoryAttr>());
+  return bufferization::ToBufferOp::create(builder, type, shaped,
+                                           /*read_only=*/true);
 }
 
 LogicalResult Expander::expand(func::CallOp call) {
@@ -215,12 +235,7 @@ LogicalResult Expander::expand(func::CallOp call) {
     return success();
   }
 
-  Value memref = call.getOperand(0);
-  while (auto cast = memref.getDefiningOp<memref::CastOp>()) {
-    if (isa<MemRefType>(memref.getType()))
-      break;
-    memref = cast.getSource();
-  }
+  Value memref = findRanked(builder, call.getOperand(0));
   auto type = dyn_cast<MemRefType>(memref.getType());
   if (!type || !type.isStrided())
     return emitError(call.getLoc())

@@ -11,6 +11,15 @@
 // RUN:     convert-affine-for-to-gpu))' \
 // RUN:   | %{run}
 
+// RUN: mlir-opt %s --convert-linalg-to-parallel-loops --gpu-map-parallel-loops \
+// RUN:     --convert-parallel-loops-to-gpu --gpu-decompose-memrefs --gpu-kernel-outlining \
+// RUN:     --lower-affine --convert-scf-to-cf \
+// RUN:   | %{run}
+
+// RUN: mlir-opt %s --convert-linalg-to-parallel-loops \
+// RUN:     --async-parallel-for='num-workers=2 min-task-size=1' \
+// RUN:   | %{run}
+
 memref.global "private" constant @a : memref<3x2xf32> = dense<[[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]]>
 memref.global "private" constant @b : memref<2x3xf32> = dense<[[1.0, 0.0, -1.0], [10.0, 1.0, 0.5]]>
 func.func private @printMemrefF32(memref<*xf32>)

@@ -18,7 +18,8 @@ def ConvertGPUToSluicePass : Pass<"convert-gpu-to-sluice", "::mlir::ModuleOp"> {
     prints the same text. A program with none of these is left as it is.
   }];
   let dependentDialects = [
-    "::mlir::arith::ArithDialect", "::mlir::gpu::GPUDialect",
+    "::mlir::arith::ArithDialect",
+    "::mlir::bufferization::BufferizationDialect", "::mlir::gpu::GPUDialect",
     "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
     "::sluice::SluiceDialect"
   ];
