@@ -9,6 +9,8 @@ option(SLUICE_ENABLE_ASSERTIONS "Keep assertions in optimised builds" OFF)
 option(SLUICE_ENABLE_WERROR "Treat warnings as errors" OFF)
 option(SLUICE_REQUIRE_VULKAN
   "Fail, and do not skip, where Vulkan cannot be built or tested" OFF)
+set(SLUICE_BUILD_PYTHON AUTO CACHE STRING
+  "Build the Python package: ON, OFF, or AUTO for where nanobind is found")
 set(SLUICE_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize= takes them")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
@@ -25,6 +27,9 @@ endif()
 add_subdirectory(lib)
 if(SLUICE_BUILD_COMPILER)
   add_subdirectory(tools)
+endif()
+if(SLUICE_BUILD_COMPILER AND SLUICE_BUILD_PYTHON)
+  add_subdirectory(python)
 endif()
 if(SLUICE_BUILD_TESTS)
   enable_testing()

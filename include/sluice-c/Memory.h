@@ -47,6 +47,9 @@ SLUICE_API int32_t sluice_array_borrow(SluiceDevice *device, void *data,
 SLUICE_API int32_t sluice_array_share(const SluiceArray *array,
                                       SluiceArray *share);
 
+/// Whether `array` is a result that views a constant, and must not be written.
+SLUICE_API bool sluice_array_is_constant(const SluiceArray *array);
+
 /// Keeps the memory of `array`, even if that is freed, until all that `stream`
 /// holds now is done. It is for work that did not come through Sluice.
 SLUICE_API int32_t sluice_array_keep_alive(const SluiceArray *array,

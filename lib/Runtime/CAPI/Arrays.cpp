@@ -169,6 +169,10 @@ int32_t sluice_array_share(const SluiceArray *array, SluiceArray *share) {
   });
 }
 
+bool sluice_array_is_constant(const SluiceArray *array) {
+  return array && array->owner && getOwner(*array)->code;
+}
+
 int32_t sluice_array_keep_alive(const SluiceArray *array,
                                 SluiceStream *stream) {
   return answer([&]() -> Status {

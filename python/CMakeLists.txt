@@ -1,0 +1,70 @@
+# The package is put together in <build>/python, for PYTHONPATH. A wheel is the
+# install component Python and the .py files; see pyproject.toml.
+
+if(NOT Python_EXECUTABLE AND Python3_EXECUTABLE)
+  set(Python_EXECUTABLE ${Python3_EXECUTABLE})
+endif()
+find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
+if(Python_FOUND)
+  # By the interpreter alone, so that the two cannot part ways.
+  execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+    OUTPUT_VARIABLE nanobind_DIR OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+endif()
+if(NOT nanobind_DIR)
+  set(level FATAL_ERROR)
+  if(SLUICE_BUILD_PYTHON STREQUAL "AUTO")
+    set(level STATUS)
+  endif()
+  message(${level} "The Python package cannot be built: it needs Python 3.11 "
+    "or later with its headers and nanobind, in Python3_EXECUTABLE")
+  return()
+endif()
+find_package(nanobind 3.1 CONFIG REQUIRED)
+
+nanobind_add_module(sluice-python NB_DOMAIN sluice NB_SUPPRESS_WARNINGS
+  NOMINSIZE PROTECT_STACK
+  bindings/Buffer.cpp
+  bindings/BufferClass.cpp
+  bindings/Call.cpp
+  bindings/Device.cpp
+  bindings/Elements.cpp
+  bindings/Event.cpp
+  bindings/Executable.cpp
+  bindings/Export.cpp
+  bindings/Import.cpp
+  bindings/Module.cpp
+  bindings/Settings.cpp
+  bindings/Stream.cpp
+  bindings/Support.cpp
+)
+target_link_libraries(sluice-python PRIVATE SluiceCompiler)
+target_compile_options(nanobind-static-ps PRIVATE -w)
+add_dependencies(sluice-python sluice_mtia_sim)
+
+set(staging ${PROJECT_BINARY_DIR}/python)
+set_target_properties(sluice-python PROPERTIES
+  OUTPUT_NAME _sluice
+  LIBRARY_OUTPUT_DIRECTORY ${staging}/sluice
+  BUILD_WITH_INSTALL_RPATH ON
+  INSTALL_RPATH "$ORIGIN/lib")
+install(TARGETS sluice-python
+  LIBRARY DESTINATION sluice COMPONENT Python EXCLUDE_FROM_ALL)
+install(TARGETS SluiceRuntime SluiceCompiler sluice_mtia_sim
+  LIBRARY DESTINATION sluice/lib COMPONENT Python EXCLUDE_FROM_ALL)
+
+# Links, so that an edit needs no build.
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} sluice/*)
+list(REMOVE_ITEM entries sluice/__pycache__)
+file(MAKE_DIRECTORY ${staging}/sluice)
+foreach(entry ${entries})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${entry} ${staging}/${entry}
+    SYMBOLIC)
+endforeach()
+file(CREATE_LINK ../../lib ${staging}/sluice/lib SYMBOLIC)
+
+# What pip would write, by which torch.compile finds its backend.
+set(metadata ${staging}/sluice-${PROJECT_VERSION}.dist-info)
+file(CONFIGURE OUTPUT ${metadata}/METADATA CONTENT
+  "Metadata-Version: 2.1\nName: sluice\nVersion: ${PROJECT_VERSION}\n")
+file(CONFIGURE OUTPUT ${metadata}/entry_points.txt CONTENT
+  "[torch_dynamo_backends]\nsluice = sluice.torch:backend\n")

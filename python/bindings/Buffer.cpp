@@ -1,0 +1,101 @@
+//===- Buffer.cpp - Ordering and copying buffers --------------------------===//
+
+#include "Buffer.h"
+
+#include <functional>
+#include <numeric>
+
+using namespace sluice;
+using namespace sluice::python;
+
+Buffer::Buffer(Buffer &&other) noexcept
+    : array(std::exchange(other.array, {})), type(other.type),
+      producer(other.producer), lastConsumer(other.lastConsumer),
+      isReadOnly(other.isReadOnly) {}
+
+Buffer Buffer::allocate(SluiceDevice *device, const ElementType &type,
+                        std::span<const int64_t> shape) {
+  SluiceArray array = {};
+  checkWithoutGIL([&] {
+    return sluice_array_allocate(device, type.type, int32_t(shape.size()),
+                                 shape.data(), &array);
+  });
+  return {array, type};
+}
+
+int64_t Buffer::getElementCount() const {
+  return std::accumulate(array.shape, array.shape + array.rank, int64_t{1},
+                         std::multiplies());
+}
+
+bool Buffer::isRowMajor() const {
+  int64_t stride = 1;
+  for (int32_t i = array.rank; i-- > 0; stride *= array.shape[i])
+    if (array.shape[i] != 1 && array.strides[i] != stride)
+      return getElementCount() == 0;
+  return true;
+}
+
+// An event for each result would be exact, but would cost every call a record.
+void Buffer::makeReadyOn(SluiceStream *consumer) {
+  SluiceStream *awaited = producer;
+  if (!awaited || consumer == awaited || consumer == lastConsumer)
+    return;
+  bool isDone = false;
+  checkWithoutGIL([&]() -> int32_t {
+    if (sluice_stream_query(awaited, &isDone) == SLUICE_OK && isDone)
+      return SLUICE_OK;
+    isDone = false;
+    return sluice_stream_wait_stream(consumer, awaited);
+  });
+  if (isDone)
+    setProducer(nullptr);
+  else
+    lastConsumer = consumer;
+}
+
+void Buffer::wait() {
+  SluiceStream *awaited = producer;
+  if (!awaited)
+    return;
+  checkWithoutGIL([&] { return sluice_stream_synchronize(awaited, nullptr); });
+  setProducer(nullptr);
+}
+
+/// Readies one side of a copy, and returns its current stream if it has one.
+static SluiceStream *prepareSide(Buffer &side) {
+  if (!side.array.device) {
+    side.wait();
+    return nullptr;
+  }
+  SluiceStream *stream = getCurrentStream(side.array.device);
+  side.makeReadyOn(stream);
+  return stream;
+}
+
+void Buffer::copyFrom(Buffer &source, bool mayReturnEarly) {
+  if (isReadOnly)
+    raiseError(SLUICE_INVALID_ARGUMENT, "the target of a copy is read-only");
+  SluiceStream *from = prepareSide(source), *to = prepareSide(*this);
+  SluiceStream *stream = from ? from : to;
+  // Within a device, nothing that the host can see is in use meanwhile.
+  bool canEnqueue = from == to || (mayReturnEarly && !(from && to));
+  if (stream && canEnqueue && isRowMajor() && source.isRowMajor()) {
+    checkWithoutGIL(
+        [&] { return sluice_array_copy_async(&source.array, &array, stream); });
+    setProducer(stream);
+    return;
+  }
+  checkWithoutGIL([&] {
+    // Sync debugging would not see the copy's own wait.
+    int32_t code = stream ? sluice_stream_synchronize(stream, nullptr) : 0;
+    return code ? code : sluice_array_copy(&source.array, &array);
+  });
+  setProducer(nullptr);
+}
+
+Buffer Buffer::copyTo(SluiceDevice *device, bool mayReturnEarly) {
+  Buffer copy = allocate(device, *type, getShape());
+  copy.copyFrom(*this, mayReturnEarly);
+  return copy;
+}

@@ -1,0 +1,48 @@
+//===- Device.h - Devices, streams and scopes -----------------------------===//
+
+#ifndef SLUICE_PYTHON_BINDINGS_DEVICE_H
+#define SLUICE_PYTHON_BINDINGS_DEVICE_H
+
+#include "Support.h"
+
+namespace sluice::python {
+
+struct Device {
+  /// This thread's current device of the type, if there is no index.
+  SluiceDevice *resolve() const;
+
+  SluiceDevice *handle;
+  bool hasIndex = true;
+};
+
+struct Stream {
+  SluiceDevice *getDevice() const { return sluice_stream_device(handle); }
+
+  SluiceStream *handle;
+};
+
+/// The device that a Device, a string or a torch.device names. None is that of
+/// this thread's innermost `with`, or else the default device.
+SluiceDevice *readDevice(nb::handle device);
+
+/// It is not initialised.
+SluiceDevice *getCPU();
+
+/// Whether the host can read the memory of `device`, which may be null.
+inline bool isHost(SluiceDevice *device) {
+  return !device || device == getCPU();
+}
+
+bool hasType(SluiceDevice *device, std::string_view type);
+
+/// It initialises the device.
+SluiceStream *getCurrentStream(SluiceDevice *device);
+
+/// `__enter__` calls the first after it has entered a scope of the C API on
+/// `device`, and `__exit__` is the second.
+void noteScope(SluiceDevice *device);
+void leaveScope(nb::handle self, const nb::args &exception);
+
+} // namespace sluice::python
+
+#endif // SLUICE_PYTHON_BINDINGS_DEVICE_H

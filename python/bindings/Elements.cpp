@@ -1,0 +1,118 @@
+//===- Elements.cpp - Element types, and Python's numbers -----------------===//
+
+#include "Elements.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+using namespace sluice;
+using namespace sluice::python;
+using namespace sluice::python::dlpack;
+
+static_assert(std::endian::native == std::endian::little);
+
+/// It starts in the order of SluiceElementType.
+static constexpr ElementType kTypes[] = {
+    {"bool", SLUICE_I1, kBool, 1},      {"int8", SLUICE_I8, kInt, 1},
+    {"int16", SLUICE_I16, kInt, 2},     {"int32", SLUICE_I32, kInt, 4},
+    {"int64", SLUICE_I64, kInt, 8},     {"int64", SLUICE_INDEX, kInt, 8},
+    {"float16", SLUICE_F16, kFloat, 2}, {"bfloat16", SLUICE_BF16, kBfloat, 2},
+    {"float32", SLUICE_F32, kFloat, 4}, {"float64", SLUICE_F64, kFloat, 8},
+    {"uint8", SLUICE_I8, kUInt, 1},     {"uint16", SLUICE_I16, kUInt, 2},
+    {"uint32", SLUICE_I32, kUInt, 4},   {"uint64", SLUICE_I64, kUInt, 8},
+};
+
+const ElementType &python::getElementType(int32_t type) { return kTypes[type]; }
+
+template <typename Predicate>
+static const ElementType *find(Predicate matches) {
+  const ElementType *found = std::ranges::find_if(kTypes, matches);
+  return found == std::end(kTypes) ? nullptr : found;
+}
+
+const ElementType *python::findElementType(uint8_t code, size_t bytes) {
+  return find([&](const ElementType &type) {
+    return type.code == code && type.bytes == bytes;
+  });
+}
+
+const ElementType *python::findElementType(std::string_view name) {
+  return find([&](const ElementType &type) { return type.name == name; });
+}
+
+/// Rounds to the nearest bfloat16, ties to even, in one step.
+static uint16_t roundToBF16(double value) {
+  constexpr int kDigits = 8, kLeastExponent = -133;
+  if (std::isfinite(value) && value != 0) {
+    int last = std::max(std::ilogb(value) + 1 - kDigits, kLeastExponent);
+    value = std::ldexp(std::nearbyint(std::ldexp(value, -last)), last);
+  }
+  return std::bit_cast<uint32_t>(float(value)) >> 16;
+}
+
+static uint64_t encodeFloat(nb::handle number, const ElementType &type) {
+  double value = PyFloat_AsDouble(number.ptr());
+  if (value == -1 && PyErr_Occurred())
+    throw nb::python_error();
+  if (type.type == SLUICE_F64)
+    return std::bit_cast<uint64_t>(value);
+  if (type.type == SLUICE_F32)
+    return std::bit_cast<uint32_t>(float(value));
+  if (type.type == SLUICE_BF16)
+    return roundToBF16(value);
+  // Python refuses what rounds to infinity.
+  constexpr double kOverflow = 65520;
+  if (std::abs(value) >= kOverflow)
+    value = std::copysign(INFINITY, value);
+  uint16_t half = 0;
+  PyFloat_Pack2(value, reinterpret_cast<char *>(&half), /*le=*/1);
+  return half;
+}
+
+static uint64_t encodeInteger(nb::handle number, const ElementType &type) {
+  // NumPy's bool has no __index__.
+  if (type.code == kBool && nb::hasattr(number, "dtype") &&
+      nb::str(number.attr("dtype")).equal(nb::str("bool")))
+    return bool(nb::bool_(number));
+  nb::object integer = take(PyNumber_Index(number.ptr()));
+  int bits = type.code == kBool ? 1 : 8 * type.bytes;
+  uint64_t greatest = UINT64_MAX >> (64 - bits);
+  if (integer > nb::int_(greatest) ||
+      integer < nb::int_(int64_t(~(greatest >> 1))))
+    raiseBuiltin(PyExc_OverflowError, nb::str(integer).c_str() +
+                                          std::string(" does not fit in ") +
+                                          type.name);
+  return PyLong_AsUnsignedLongLongMask(integer.ptr()) & greatest;
+}
+
+void python::storeNumber(nb::handle number, const ElementType &type,
+                         void *element) {
+  uint64_t bits = type.code == kFloat || type.code == kBfloat
+                      ? encodeFloat(number, type)
+                      : encodeInteger(number, type);
+  std::memcpy(element, &bits, type.bytes);
+}
+
+nb::object python::loadNumber(const void *element, const ElementType &type) {
+  uint64_t bits = 0;
+  std::memcpy(&bits, element, type.bytes);
+  switch (type.type) {
+  case SLUICE_I1:
+    return nb::bool_((bits & 1) != 0);
+  case SLUICE_F16:
+    return nb::float_(
+        PyFloat_Unpack2(static_cast<const char *>(element), /*le=*/1));
+  case SLUICE_BF16:
+    return nb::float_(double(std::bit_cast<float>(uint32_t(bits << 16))));
+  case SLUICE_F32:
+    return nb::float_(double(std::bit_cast<float>(uint32_t(bits))));
+  case SLUICE_F64:
+    return nb::float_(std::bit_cast<double>(bits));
+  default:
+    int unused = 64 - 8 * type.bytes;
+    return type.code == kUInt ? nb::int_(bits)
+                              : nb::int_(int64_t(bits << unused) >> unused);
+  }
+}

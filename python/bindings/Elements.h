@@ -1,0 +1,38 @@
+//===- Elements.h - Element types, and Python's numbers -------------------===//
+
+#ifndef SLUICE_PYTHON_BINDINGS_ELEMENTS_H
+#define SLUICE_PYTHON_BINDINGS_ELEMENTS_H
+
+#include "DLPack.h"
+#include "Support.h"
+
+#include <optional>
+
+namespace sluice::python {
+
+/// Programs see no sign in an integer, but an array keeps the one it came with.
+struct ElementType {
+  /// As NumPy spells it.
+  const char *name;
+  SluiceElementType type;
+  dlpack::TypeCode code;
+  uint8_t bytes;
+};
+
+/// The signed type for an integer, and int64 for an index.
+const ElementType &getElementType(int32_t type);
+
+/// These give null for a type that Sluice lacks.
+const ElementType *findElementType(uint8_t code, size_t bytes);
+const ElementType *findElementType(std::string_view name);
+
+/// Writes `number` as one element. A float is never cut to an integer, and an
+/// integer must fit, with or without a sign.
+void storeNumber(nb::handle number, const ElementType &type, void *element);
+
+/// Gives a bool, an int or a float.
+nb::object loadNumber(const void *element, const ElementType &type);
+
+} // namespace sluice::python
+
+#endif // SLUICE_PYTHON_BINDINGS_ELEMENTS_H

@@ -1,0 +1,157 @@
+//===- Export.cpp - Buffers as DLPack producers ---------------------------===//
+
+#include "Buffer.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+
+#include <memory>
+
+using namespace sluice;
+using namespace sluice::python;
+using namespace sluice::python::dlpack;
+
+using Pair = std::pair<int32_t, int32_t>;
+
+namespace {
+/// It holds no Python object, so a consumer may drop it on any thread.
+template <typename Managed>
+struct Export {
+  ~Export() {
+    // If the consumer's work cannot be followed, its memory is never reused.
+    if (!consumer || sluice_array_keep_alive(&array, consumer) == SLUICE_OK)
+      sluice_array_free(&array);
+  }
+
+  Managed managed;
+  SluiceArray array;
+  SluiceStream *consumer;
+};
+} // namespace
+
+static Location getLocation(SluiceDevice *device) {
+  if (isHost(device))
+    return {kCPU, 0};
+  return {hasType(device, "cuda")     ? kCUDA
+          : hasType(device, "hip")    ? kROCm
+          : hasType(device, "vulkan") ? kVulkan
+                                      : kExtension,
+          int32_t(sluice_device_index(device))};
+}
+
+template <typename Managed>
+static void destroyCapsule(PyObject *capsule) {
+  if (!PyCapsule_IsValid(capsule, Managed::kName))
+    return;
+  auto *managed =
+      static_cast<Managed *>(PyCapsule_GetPointer(capsule, Managed::kName));
+  managed->deleter(managed);
+}
+
+template <typename Managed>
+static nb::object makeCapsule(const Buffer &buffer, SluiceStream *consumer,
+                              Managed header) {
+  std::unique_ptr<Export<Managed>> exported(
+      new Export<Managed>{header, {}, consumer});
+  SluiceArray &array = exported->array;
+  check(sluice_array_share(&buffer.array, &array));
+  Managed &managed = exported->managed;
+  managed.tensor = {.data = array.data,
+                    .location = getLocation(array.device),
+                    .rank = array.rank,
+                    .code = buffer.type->code,
+                    .bits = uint8_t(8 * buffer.type->bytes),
+                    .lanes = 1,
+                    .shape = array.shape,
+                    .strides = array.strides,
+                    .byteOffset = 0};
+  managed.deleter = [](Managed *self) {
+    delete static_cast<Export<Managed> *>(self->context);
+  };
+  nb::object capsule =
+      take(PyCapsule_New(&managed, Managed::kName, destroyCapsule<Managed>));
+  managed.context = exported.release();
+  return capsule;
+}
+
+/// The stream that `stream` names on a CUDA or HIP device, or null for none.
+static SluiceStream *findConsumer(SluiceDevice *device,
+                                  std::optional<int64_t> stream) {
+  if (stream == kNoSync)
+    return nullptr;
+  int64_t handle = stream.value_or(0);
+  bool isCUDA = hasType(device, "cuda");
+  bool isCUDADefault = handle == kCUDALegacy || handle == kCUDAPerThread;
+  if (handle < 0 || (isCUDA ? stream == 0 : isCUDADefault))
+    raiseBuiltin(PyExc_ValueError, "DLPack does not allow the stream " +
+                                       std::to_string(handle) + " on " +
+                                       sluice_device_name(device));
+  // The driver orders each thread's own stream with the legacy one, which
+  // unlike it means the same on the thread that drops the tensor.
+  SluiceStream *consumer = nullptr;
+  checkWithoutGIL([&] {
+    return sluice_stream_get_external(device, isCUDADefault ? 0 : handle,
+                                      &consumer);
+  });
+  return consumer;
+}
+
+static nb::object exportBuffer(Buffer &self, std::optional<int64_t> stream,
+                               std::optional<Pair> maxVersion,
+                               std::optional<Pair> wanted,
+                               std::optional<bool> copy) {
+  Location own = getLocation(self.array.device);
+  // Only these have pointers that another library can use.
+  bool isShared = own.type == kCPU || own.type == kCUDA || own.type == kROCm;
+  Location target = wanted     ? Location{wanted->first, wanted->second}
+                    : isShared ? own
+                               : Location{kCPU, 0};
+  bool toHost = target.type == kCPU;
+  if (!toHost && (target != own || !isShared))
+    raiseBuiltin(PyExc_BufferError,
+                 nb::str("cannot export memory of {} to DLPack's device {}")
+                     .format(sluice_device_name(self.getDevice()), *wanted)
+                     .c_str());
+  if (toHost && stream && stream != kNoSync)
+    raiseBuiltin(PyExc_ValueError, "an export to the CPU takes no stream");
+  SluiceStream *consumer =
+      toHost ? nullptr : findConsumer(self.array.device, stream);
+
+  bool isVersioned = maxVersion && maxVersion->first >= 1;
+  const char *needsCopy =
+      toHost && own.type != kCPU ? "the buffer is not in the CPU's memory"
+      : self.isReadOnly && !isVersioned
+          ? "the buffer is read-only, which DLPack says only from version 1"
+          : nullptr;
+  if (needsCopy && copy == false)
+    raiseBuiltin(PyExc_BufferError,
+                 std::string("cannot export without a copy: ") + needsCopy);
+  std::optional<Buffer> copied;
+  if (needsCopy || copy == true)
+    copied.emplace(self.copyTo(toHost ? nullptr : self.array.device));
+  Buffer &buffer = copied ? *copied : self;
+
+  if (consumer)
+    buffer.makeReadyOn(consumer);
+  else if (stream != kNoSync)
+    buffer.wait();
+  if (!isVersioned)
+    return makeCapsule(buffer, consumer, LegacyTensor{});
+  VersionedTensor header = {};
+  header.major = 1;
+  if (buffer.isReadOnly)
+    header.flags |= kReadOnly;
+  if (copied)
+    header.flags |= kIsCopied;
+  return makeCapsule(buffer, consumer, header);
+}
+
+void python::bindExport(nb::class_<Buffer> &type) {
+  type.def("__dlpack__", exportBuffer, nb::kw_only(), "stream"_a = nb::none(),
+           "max_version"_a = nb::none(), "dl_device"_a = nb::none(),
+           "copy"_a = nb::none())
+      .def("__dlpack_device__", [](Buffer &self) {
+        auto [deviceType, index] = getLocation(self.array.device);
+        return Pair(deviceType, index);
+      });
+}

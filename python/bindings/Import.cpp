@@ -1,0 +1,234 @@
+//===- Import.cpp - Other libraries' arrays -------------------------------===//
+
+#include "Import.h"
+
+#include <bit>
+#include <cstring>
+#include <memory>
+
+using namespace sluice;
+using namespace sluice::python;
+using namespace sluice::python::dlpack;
+
+static void checkRank(int32_t rank) {
+  if (rank > SLUICE_MAX_RANK)
+    raiseError(SLUICE_INVALID_ARGUMENT,
+               "the array has " + std::to_string(rank) +
+                   " dimensions, and Sluice takes at most " +
+                   std::to_string(SLUICE_MAX_RANK));
+}
+
+//===----------------------------------------------------------------------===//
+// The buffer protocol
+//===----------------------------------------------------------------------===//
+
+/// Reads a format of the `struct` module.
+static const ElementType *parseFormat(const char *format, size_t bytes) {
+  if (*format == '@' || *format == '=' || *format == '<' || *format == '^')
+    ++format;
+  if (!format[0] || format[1])
+    return nullptr;
+  if (*format == 'f' || *format == 'd' || *format == 'e')
+    return findElementType(kFloat, bytes);
+  if (std::strchr("bhilqn", *format))
+    return findElementType(kInt, bytes);
+  if (std::strchr("BHILQN", *format))
+    return findElementType(kUInt, bytes);
+  return *format == '?' ? findElementType(kBool, bytes) : nullptr;
+}
+
+HostView::~HostView() {
+  if (view.obj)
+    PyBuffer_Release(&view);
+}
+
+const ElementType *HostView::open(nb::handle object, SluiceArray &array) {
+  if (!PyObject_CheckBuffer(object.ptr()))
+    return nullptr;
+  // JAX refuses for an array on a GPU, or of bfloat16.
+  if (PyObject_GetBuffer(object.ptr(), &view, PyBUF_RECORDS_RO) != 0) {
+    view.obj = nullptr;
+    PyErr_Clear();
+    return nullptr;
+  }
+  const char *format = view.format ? view.format : "B";
+  const ElementType *type = parseFormat(format, view.itemsize);
+  if (!type)
+    raiseBuiltin(PyExc_TypeError,
+                 std::string("Sluice has no element type for the format '") +
+                     format + "'; it takes bools, integers and real floats " +
+                     "in the machine's byte order");
+  checkRank(view.ndim);
+
+  array = {};
+  array.type = type->type;
+  array.rank = view.ndim;
+  array.data = view.buf;
+  bool isRagged = false;
+  for (int i = 0; view.strides && i < view.ndim; ++i)
+    isRagged |= view.shape[i] > 1 && view.strides[i] & (type->bytes - 1);
+  if (isRagged && view.len > 0) {
+    gathered.resize(view.len);
+    if (PyBuffer_ToContiguous(gathered.data(), &view, view.len, 'C') != 0)
+      throw nb::python_error();
+    array.data = gathered.data();
+  }
+  int64_t dense = 1;
+  int shift = std::countr_zero(type->bytes);
+  for (int i = view.ndim; i-- > 0; dense *= view.shape[i]) {
+    array.shape[i] = view.shape[i];
+    array.strides[i] =
+        view.strides && !isRagged ? view.strides[i] >> shift : dense;
+  }
+  return type;
+}
+
+void HostView::scatter() {
+  if (PyBuffer_FromContiguous(&view, gathered.data(), view.len, 'C') != 0)
+    throw nb::python_error();
+}
+
+static void releaseView(void *view) {
+  if (HeldGIL gil; gil)
+    delete static_cast<HostView *>(view);
+}
+
+Buffer python::borrowArray(nb::handle object) {
+  auto view = std::make_unique<HostView>();
+  SluiceArray lent, borrowed;
+  const ElementType *type = view->open(object, lent);
+  if (!type)
+    return importDLPack(object, /*chosen=*/nullptr);
+  if (view->isGathered())
+    raiseBuiltin(PyExc_BufferError, "the array cannot be shared, since its "
+                                    "strides are not whole elements");
+  check(sluice_array_borrow(nullptr, lent.data, lent.type, lent.rank,
+                            lent.shape, lent.strides, releaseView, view.get(),
+                            &borrowed));
+  Buffer buffer(borrowed, *type);
+  buffer.isReadOnly = view.release()->isReadOnly();
+  return buffer;
+}
+
+//===----------------------------------------------------------------------===//
+// DLPack
+//===----------------------------------------------------------------------===//
+
+SluiceStream *python::getConsumer(SluiceDevice *device, SluiceStream *chosen) {
+  return chosen && sluice_stream_device(chosen) == device
+             ? chosen
+             : getCurrentStream(device);
+}
+
+/// Null for host memory.
+static SluiceDevice *findHolder(Location location) {
+  auto find = [&](const char *type) {
+    return readDevice(nb::str("{}:{}").format(type, location.index));
+  };
+  switch (location.type) {
+  case kCPU:
+  case kCUDAHost:
+  case kROCmHost:
+    return nullptr;
+  case kCUDA:
+  case kCUDAManaged:
+    return find("cuda");
+  case kROCm:
+    return find("hip");
+  default:
+    raiseBuiltin(PyExc_BufferError,
+                 "Sluice cannot use memory of DLPack's device type " +
+                     std::to_string(location.type));
+  }
+}
+
+/// Takes the tensor out of `capsule`, which keeps it after a failure.
+template <typename Managed>
+static Buffer consume(nb::handle capsule, Managed &managed, bool isReadOnly) {
+  const Tensor &tensor = managed.tensor;
+  const ElementType *type = tensor.lanes == 1 && tensor.bits % 8 == 0
+                                ? findElementType(tensor.code, tensor.bits / 8)
+                                : nullptr;
+  if (!type)
+    raiseBuiltin(PyExc_TypeError,
+                 nb::str("Sluice has no element type for DLPack's code {} with "
+                         "{} bits; it takes bools, integers and real floats")
+                     .format(tensor.code, tensor.bits * tensor.lanes)
+                     .c_str());
+  checkRank(tensor.rank);
+  auto release = [](void *context) {
+    auto *finished = static_cast<Managed *>(context);
+    // A producer's deleter takes the GIL, which ours does safely at exit.
+    if (HeldGIL gil; gil && finished->deleter) {
+      nb::error_scope pending;
+      finished->deleter(finished);
+    }
+  };
+  SluiceArray array;
+  check(sluice_array_borrow(
+      findHolder(tensor.location),
+      reinterpret_cast<void *>(uintptr_t(tensor.data) + tensor.byteOffset),
+      type->type, tensor.rank, tensor.shape, tensor.strides, release, &managed,
+      &array));
+  PyCapsule_SetName(capsule.ptr(), Managed::kUsedName);
+  Buffer buffer(array, *type);
+  buffer.isReadOnly = isReadOnly;
+  return buffer;
+}
+
+template <typename Managed>
+static Managed *openCapsule(nb::handle capsule) {
+  if (!PyCapsule_IsValid(capsule.ptr(), Managed::kName))
+    return nullptr;
+  return static_cast<Managed *>(
+      PyCapsule_GetPointer(capsule.ptr(), Managed::kName));
+}
+
+static Buffer importCapsule(nb::handle capsule) {
+  if (auto *managed = openCapsule<VersionedTensor>(capsule)) {
+    if (managed->major != 1)
+      raiseBuiltin(PyExc_BufferError, "Sluice reads version 1 of DLPack, and "
+                                      "not version " +
+                                          std::to_string(managed->major));
+    // A write to a copy would be lost.
+    return consume(capsule, *managed, managed->flags & (kReadOnly | kIsCopied));
+  }
+  // It cannot say whether it is read-only, and JAX's are.
+  if (auto *managed = openCapsule<LegacyTensor>(capsule))
+    return consume(capsule, *managed, /*isReadOnly=*/true);
+  raiseBuiltin(PyExc_BufferError,
+               "expected a DLPack capsule that has not been used");
+}
+
+static nb::object requestCapsule(nb::handle object, nb::handle stream) {
+  nb::object method = object.attr("__dlpack__");
+  try {
+    return method("stream"_a = stream, "max_version"_a = nb::make_tuple(1, 0));
+  } catch (nb::python_error &error) {
+    if (!error.matches(PyExc_TypeError))
+      throw;
+  }
+  return stream.is_none() ? method() : method("stream"_a = stream);
+}
+
+Buffer python::importDLPack(nb::handle object, SluiceStream *chosen) {
+  if (PyCapsule_CheckExact(object.ptr()))
+    return importCapsule(object);
+  if (!nb::hasattr(object, "__dlpack__"))
+    raiseBuiltin(PyExc_TypeError, "expected an array with __dlpack__, and not "
+                                  "an object of type " +
+                                      getTypeName(object));
+  nb::object where = object.attr("__dlpack_device__")();
+  SluiceDevice *holder =
+      findHolder({int32_t(nb::int_(where[0])), int32_t(nb::int_(where[1]))});
+  if (!holder)
+    return importCapsule(requestCapsule(object, nb::none()));
+
+  SluiceStream *consumer = getConsumer(holder, chosen);
+  uint64_t handle = sluice_stream_native_handle(consumer);
+  if (handle == 0 && hasType(holder, "cuda"))
+    handle = kCUDALegacy;
+  Buffer buffer = importCapsule(requestCapsule(object, nb::int_(handle)));
+  buffer.setProducer(consumer);
+  return buffer;
+}

@@ -1,0 +1,99 @@
+//===- Support.cpp - Errors, warnings and the GIL -------------------------===//
+
+#include "Support.h"
+
+#include <cstdio>
+#include <unistd.h>
+#include <utility>
+
+using namespace sluice;
+using namespace sluice::python;
+
+static thread_local ReleasedGIL *innermost = nullptr;
+
+/// A diagnostic quotes its source, which may hold any bytes.
+static nb::object decode(const std::string &text) {
+  return take(PyUnicode_DecodeUTF8(text.data(), text.size(), "replace"));
+}
+
+static nb::module_ importErrors() {
+  return nb::module_::import_("sluice._errors");
+}
+
+void python::raiseError(int32_t code, const std::string &message) {
+  nb::object text = decode(message);
+  nb::object type = importErrors().attr("class_of_code")(code);
+  PyErr_SetObject(type.ptr(), text.ptr());
+  throw nb::python_error();
+}
+
+void python::raiseBuiltin(PyObject *type, const std::string &message) {
+  PyErr_SetObject(type, decode(message).ptr());
+  throw nb::python_error();
+}
+
+std::string python::getTypeName(nb::handle object) {
+  return nb::inst_name(object).c_str();
+}
+
+std::string python::readPath(nb::handle path) {
+  PyObject *encoded = nullptr;
+  if (!PyUnicode_FSConverter(path.ptr(), static_cast<void *>(&encoded)))
+    throw nb::python_error();
+  return nb::steal<nb::bytes>(encoded).c_str();
+}
+
+static void warn(const char *category, const char *message) {
+  if (innermost)
+    innermost->warnings.push_back({category, message});
+  else // Other code in the process called, and gets what it would without us.
+    std::fprintf(stderr, "%s\n", message);
+}
+
+void python::warnOfSync(void *context, const char *message) {
+  warn("SyncWarning", message);
+}
+
+void python::warnOfDiagnostic(void *context, const char *message) {
+  warn("CompileWarning", message);
+}
+
+/// Before 3.14, Python ends a thread that asks for the GIL during shutdown by
+/// unwinding its stack, which aborts the process in the first noexcept frame.
+/// Such a thread sleeps instead, as it does in later versions.
+template <typename Function>
+static void acquireOrSleep(Function acquire) {
+  try {
+    acquire();
+  } catch (...) {
+    while (true)
+      pause();
+  }
+}
+
+ReleasedGIL::ReleasedGIL()
+    : outer(std::exchange(innermost, this)), state(PyEval_SaveThread()) {}
+
+void ReleasedGIL::finish(int32_t code) {
+  innermost = outer;
+  acquireOrSleep([&] { PyEval_RestoreThread(state); });
+  if (code == SLUICE_OK && warnings.empty()) [[likely]]
+    return;
+  std::string error = sluice_last_error();
+  for (const auto &[category, message] : warnings) {
+    nb::module_ errors = importErrors();
+    errors.attr("warn")(errors.attr(category), decode(message));
+  }
+  if (code != SLUICE_OK)
+    raiseError(code, error);
+}
+
+HeldGIL::HeldGIL() : isHeld(Py_IsInitialized()) {
+  if (isHeld)
+    acquireOrSleep([&] { state = PyGILState_Ensure(); });
+}
+
+HeldGIL::~HeldGIL() {
+  if (isHeld)
+    PyGILState_Release(state);
+}

@@ -1,0 +1,98 @@
+//===- Support.h - Calling the C API from Python --------------------------===//
+
+#ifndef SLUICE_PYTHON_BINDINGS_SUPPORT_H
+#define SLUICE_PYTHON_BINDINGS_SUPPORT_H
+
+#include "sluice-c/Sluice.h"
+
+#include <nanobind/nanobind.h>
+
+#include <string>
+#include <vector>
+
+namespace sluice::python {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+/// Each adds one subject to the module.
+void bindBuffers(nb::module_ &module);
+void bindDevices(nb::module_ &module);
+void bindEvents(nb::module_ &module);
+void bindExecutables(nb::module_ &module);
+void bindSettings(nb::module_ &module);
+void bindStreams(nb::module_ &module);
+
+/// Stands beside the SluiceStatusCodes, for a program that is refused.
+constexpr int32_t kCompileError = -1;
+
+/// Raises the class of sluice._errors for a SluiceStatusCode.
+[[noreturn]] void raiseError(int32_t code, const std::string &message);
+
+/// Raises this thread's last error, unless `code` is SLUICE_OK.
+inline void check(int32_t code) {
+  if (code != SLUICE_OK) [[unlikely]]
+    raiseError(code, sluice_last_error());
+}
+
+[[noreturn]] void raiseBuiltin(PyObject *type, const std::string &message);
+
+/// Owns what a function of Python's C API returned, or raises its error.
+inline nb::object take(PyObject *result) {
+  if (!result) [[unlikely]]
+    throw nb::python_error();
+  return nb::steal(result);
+}
+
+std::string getTypeName(nb::handle object);
+
+/// The bytes of a str, bytes or os.PathLike path.
+std::string readPath(nb::handle path);
+
+/// The SluiceMessageHandlers that make a SyncWarning and a CompileWarning.
+void warnOfSync(void *context, const char *message);
+void warnOfDiagnostic(void *context, const char *message);
+
+/// A stretch of time in which this thread does not hold the GIL. It collects
+/// the thread's warnings, since the C API could not pass on the exception that
+/// a filter may make of one.
+class ReleasedGIL {
+public:
+  ReleasedGIL();
+  /// Takes the GIL, issues the warnings, and checks `code`.
+  void finish(int32_t code);
+
+  struct Warning {
+    const char *category;
+    std::string message;
+  };
+  std::vector<Warning> warnings;
+
+private:
+  ReleasedGIL *outer;
+  PyThreadState *state;
+};
+
+/// Checks a function that calls the C API and may block. It may not throw.
+template <typename Function>
+void checkWithoutGIL(Function function) {
+  ReleasedGIL released;
+  released.finish(function());
+}
+
+/// Holds the GIL, on any thread. It is false if Python is shutting down.
+class HeldGIL {
+public:
+  HeldGIL();
+  HeldGIL(const HeldGIL &) = delete;
+  ~HeldGIL();
+  explicit operator bool() const { return isHeld; }
+
+private:
+  bool isHeld;
+  PyGILState_STATE state = {};
+};
+
+} // namespace sluice::python
+
+#endif // SLUICE_PYTHON_BINDINGS_SUPPORT_H
