@@ -62,6 +62,18 @@ foreach(threads 1 5)
 endforeach()
 
 if(SLUICE_BUILD_COMPILER)
+  add_sluice_unittest(SluiceAnalysisTests
+    Analysis/Oracle.cpp
+    Analysis/OrderTest.cpp
+    Analysis/RandomProgram.cpp
+    LINK_LIBS SluiceTransforms GTest::gmock_main)
+  # Compiled like a library, or the precompiled header would not match.
+  set_target_properties(SluiceAnalysisTests PROPERTIES
+    POSITION_INDEPENDENT_CODE OFF)
+  target_compile_options(SluiceAnalysisTests PRIVATE
+    ${CMAKE_CXX_COMPILE_OPTIONS_PIC})
+  target_precompile_headers(SluiceAnalysisTests REUSE_FROM SluicePCH)
+
   add_sluice_unittest(SluiceJITTests
     JIT/CacheTest.cpp
     JIT/ExecutableTest.cpp

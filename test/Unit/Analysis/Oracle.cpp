@@ -1,0 +1,196 @@
+//===- Oracle.cpp - Order by brute force ----------------------------------===//
+
+#include "Oracle.h"
+#include "sluice/Dialect/SluiceOps.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <map>
+
+using namespace mlir;
+using namespace sluice;
+using namespace sluice::testing;
+
+constexpr int64_t kCurrentStream = 0, kSide = 4;
+constexpr unsigned kAllElements = 0xffff;
+
+namespace {
+class Machine {
+public:
+  explicit Machine(Operation *skipped) : skipped(skipped) {}
+  Execution run(func::FuncOp function, ArrayRef<int64_t> inputs);
+
+private:
+  /// An integer, or the number of a handle or of a buffer with some elements.
+  struct Object {
+    int64_t number = 0;
+    unsigned elements = kAllElements;
+  };
+  struct Touch {
+    Object memory;
+    bool writes;
+    size_t step;
+    Operation *op;
+  };
+
+  int64_t get(OpFoldResult value) {
+    auto constant = dyn_cast<Attribute>(value);
+    return constant ? cast<IntegerAttr>(constant).getInt()
+                    : objects[cast<Value>(value)].number;
+  }
+  Steps &getPast(Value handle) { return pasts[get(handle)]; }
+  /// Adds a step after all that `past` holds, and to `past`.
+  void step(Steps &past) {
+    result.order.push_back(past);
+    past.set(result.order.size() - 1);
+  }
+  void enqueue(Steps &stream) {
+    step(host);
+    step(stream |= host);
+  }
+  void touch(Operation *op, Object memory, bool writes);
+  SmallVector<Object> run(Block &block, ArrayRef<Object> arguments);
+  void run(Operation *op);
+  void runSluice(Operation *op);
+
+  Operation *skipped;
+  Execution result;
+  DenseMap<Value, Object> objects;
+  int64_t lastNumber = kCurrentStream;
+  Steps host;
+  std::map<int64_t, Steps> pasts;
+  std::vector<Touch> touches;
+  std::map<int64_t, Operation *> frees;
+};
+} // namespace
+
+/// The latest step touches `memory`.
+void Machine::touch(Operation *op, Object memory, bool writes) {
+  if (frees.contains(memory.number))
+    result.faults.emplace_back(frees[memory.number], op);
+  for (const Touch &other : touches)
+    if (other.memory.number == memory.number &&
+        (other.memory.elements & memory.elements) && (writes || other.writes) &&
+        !result.order.back()[other.step])
+      result.faults.emplace_back(other.op, op);
+  touches.push_back({memory, writes, result.order.size() - 1, op});
+}
+
+void Machine::runSluice(Operation *op) {
+  auto operand = [&](unsigned i) { return op->getOperand(i); };
+  if (isa<AllocOp, DeallocOp, FillOp, CopyOp>(op))
+    enqueue(getPast(operand(0)));
+  if (isa<AllocOp, StreamCreateOp, EventCreateOp>(op)) {
+    objects[op->getResult(0)] = {++lastNumber};
+  } else if (isa<DeallocOp>(op)) {
+    if (auto [entry, isNew] = frees.emplace(get(operand(1)), op); !isNew)
+      result.faults.emplace_back(entry->second, op);
+  } else if (isa<FillOp, CopyOp>(op)) {
+    if (isa<CopyOp>(op))
+      touch(op, objects[operand(1)], /*writes=*/false);
+    touch(op, objects[operand(2)], /*writes=*/true);
+  } else if (isa<EventRecordOp>(op)) {
+    getPast(operand(0)) = getPast(operand(1));
+  } else if (isa<StreamWaitEventOp, StreamWaitStreamOp>(op)) {
+    getPast(operand(0)) |= getPast(operand(1));
+  } else if (isa<StreamSynchronizeOp, EventSynchronizeOp>(op)) {
+    host |= getPast(operand(0));
+  } else if (isa<DeviceSynchronizeOp>(op)) {
+    for (const Steps &past : llvm::make_second_range(pasts))
+      host |= past;
+  }
+}
+
+void Machine::run(Operation *op) {
+  auto operand = [&](unsigned i) { return get(op->getOperand(i)); };
+  SmallVector<Object> results;
+  llvm::TypeSwitch<Operation *>(op)
+      .Case([&](arith::ConstantIndexOp index) { results = {{index.value()}}; })
+      .Case([&](arith::AddIOp) { results = {{operand(0) + operand(1)}}; })
+      .Case([&](arith::RemUIOp) { results = {{operand(0) % operand(1)}}; })
+      .Case([&](arith::CmpIOp compare) {
+        bool isEq = compare.getPredicate() == arith::CmpIPredicate::eq;
+        results = {{isEq ? operand(0) == operand(1) : operand(0) < operand(1)}};
+      })
+      .Case([&](arith::SelectOp) {
+        results = {objects[op->getOperand(operand(0) ? 1 : 2)]};
+      })
+      .Case([&](memref::SubViewOp view) {
+        SmallVector<OpFoldResult> offsets = view.getMixedOffsets();
+        ArrayRef<int64_t> steps = view.getStaticStrides();
+        unsigned elements = 0;
+        for (int64_t row : llvm::seq(view.getStaticSizes()[0]))
+          for (int64_t column : llvm::seq(view.getStaticSizes()[1]))
+            elements |= 1U << ((get(offsets[0]) + row * steps[0]) * kSide +
+                               get(offsets[1]) + column * steps[1]);
+        results = {{operand(0), elements}};
+      })
+      .Case<memref::LoadOp, memref::StoreOp>([&](auto access) {
+        step(host);
+        touch(op,
+              {get(access.getMemref()),
+               1U << (get(access.getIndices()[0]) * kSide +
+                      get(access.getIndices()[1]))},
+              isa<memref::StoreOp>(op));
+      })
+      .Case([&](scf::IfOp) {
+        if (Region &region = op->getRegion(!operand(0)); !region.empty())
+          results = run(region.front(), {});
+      })
+      .Case([&](scf::ForOp loop) {
+        for (Value init : loop.getInitArgs())
+          results.push_back(objects[init]);
+        for (int64_t i = operand(0); i < operand(1); i += operand(2)) {
+          results.insert(results.begin(), Object{i});
+          results = run(*loop.getBody(), results);
+        }
+      })
+      .Default([&](Operation *) { runSluice(op); });
+  for (auto [value, object] : llvm::zip(op->getResults(), results))
+    objects[value] = object;
+}
+
+SmallVector<Machine::Object> Machine::run(Block &block,
+                                          ArrayRef<Object> arguments) {
+  for (auto [value, object] : llvm::zip_equal(block.getArguments(), arguments))
+    objects[value] = object;
+  for (Operation &op : block.without_terminator())
+    if (&op != skipped)
+      run(&op);
+  return llvm::map_to_vector(block.back().getOperands(),
+                             [&](Value value) { return objects[value]; });
+}
+
+Execution Machine::run(func::FuncOp function, ArrayRef<int64_t> inputs) {
+  Steps &current = pasts[kCurrentStream];
+  step(current);
+  SmallVector<Object> arguments, onHost, onDevice;
+  for (Type type : function.getArgumentTypes()) {
+    auto memref = dyn_cast<MemRefType>(type);
+    arguments.push_back({memref ? ++lastNumber : inputs.consume_front()});
+    if (memref)
+      (memref.getMemorySpace() ? onDevice : onHost).push_back(arguments.back());
+  }
+  for (Object memory : onDevice)
+    touch(function, memory, /*writes=*/true);
+  run(function.front(), arguments);
+
+  // The caller may write its host memory at once, and its device memory on the
+  // current stream.
+  step(host);
+  for (Object memory : onHost)
+    touch(&function.front().back(), memory, /*writes=*/true);
+  enqueue(current);
+  for (Object memory : onDevice)
+    touch(&function.front().back(), memory, /*writes=*/true);
+  return std::move(result);
+}
+
+Execution sluice::testing::execute(func::FuncOp function,
+                                   ArrayRef<int64_t> inputs,
+                                   Operation *skipped) {
+  return Machine(skipped).run(function, inputs);
+}

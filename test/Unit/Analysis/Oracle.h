@@ -1,0 +1,35 @@
+//===- Oracle.h - Order by brute force ------------------------------------===//
+//
+// Runs a function on given inputs, and keeps for each step the set of all steps
+// before it. It shares no code with the analyses, and knows only the ops that
+// random programs have.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SLUICE_TEST_UNIT_ANALYSIS_ORACLE_H
+#define SLUICE_TEST_UNIT_ANALYSIS_ORACLE_H
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+#include <bitset>
+
+namespace sluice::testing {
+
+using Steps = std::bitset<1024>;
+
+struct Execution {
+  /// For each step that can tell the order, the steps that precede it.
+  std::vector<Steps> order;
+  /// The earlier and the later op of each race or use after a dealloc, sorted
+  /// by when the later ran. The function stands for its caller's work.
+  std::vector<std::pair<mlir::Operation *, mlir::Operation *>> faults;
+};
+
+/// Runs `function` as if it lacked `skipped`. Its memrefs are 4x4, and `inputs`
+/// are its other arguments.
+Execution execute(mlir::func::FuncOp function, llvm::ArrayRef<int64_t> inputs,
+                  mlir::Operation *skipped = nullptr);
+
+} // namespace sluice::testing
+
+#endif // SLUICE_TEST_UNIT_ANALYSIS_ORACLE_H

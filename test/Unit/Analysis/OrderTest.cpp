@@ -1,0 +1,183 @@
+//===- OrderTest.cpp - The analyses against brute force -------------------===//
+
+#include "Oracle.h"
+#include "RandomProgram.h"
+#include "sluice/Analysis/Races.h"
+#include "sluice/Dialect/Passes.h"
+#include "sluice/Dialect/SluiceOps.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
+
+#include <gtest/gtest.h>
+#include <random>
+#include <set>
+
+using namespace mlir;
+using namespace sluice;
+using namespace sluice::testing;
+
+using Inputs = std::vector<std::array<int64_t, 3>>;
+
+namespace {
+class Order : public ::testing::Test {
+protected:
+  Order() {
+    context.loadDialect<arith::ArithDialect, func::FuncDialect,
+                        memref::MemRefDialect, scf::SCFDialect, ub::UBDialect,
+                        SluiceDialect>();
+    fixer.addPass(createCheckRacesPass({.fix = true}));
+    elider.addPass(createElideWaitsPass());
+  }
+
+  /// Takes each program through the checker, its repairs and elision, and then
+  /// through the checker again with one wait missing.
+  void test(unsigned numPrograms, bool withControlFlow);
+  void expectSameVerdict();
+  void expectRepair();
+  void expectElision();
+  SmallVector<Operation *> getWaits();
+  std::vector<std::vector<Steps>> getOrders(Operation *skipped = nullptr);
+
+  MLIRContext context{MLIRContext::Threading::DISABLED};
+  ScopedDiagnosticHandler quiet{&context, [](Diagnostic &) { return success(); }};
+  PassManager fixer{&context}, elider{&context};
+
+  bool isStraight = true;
+  Inputs inputs;
+  OwningOpRef<ModuleOp> module;
+  func::FuncOp function;
+  unsigned numRacy = 0, numClean = 0, numUndecided = 0, numElided = 0;
+};
+} // namespace
+
+void Order::expectSameVerdict() {
+  std::vector<std::pair<Operation *, Operation *>> faults;
+  for (const auto &input : inputs)
+    llvm::append_range(faults, execute(function, input).faults);
+  SmallVector<Hazard, 0> hazards = findHazards(*module);
+  llvm::erase_if(hazards, [](const Hazard &hazard) {
+    return hazard.kind == Hazard::NeverRecorded;
+  });
+
+  ++(faults.empty() ? numClean : numRacy);
+  ASSERT_TRUE(faults.empty() || !hazards.empty()) << "a race was missed";
+  for (const Hazard &hazard : hazards) {
+    ASSERT_TRUE(hazard.isCertain() || !isStraight) << hazard.doubt.str();
+    ASSERT_TRUE(!hazard.isCertain() ||
+                llvm::is_contained(
+                    faults, std::pair(hazard.earlier.site, hazard.later.site)))
+        << "a false race was reported, at line "
+        << cast<FileLineColLoc>(hazard.later.site->getLoc()).getLine();
+  }
+  if (isStraight && !faults.empty())
+    EXPECT_EQ(hazards.front().later.site, faults.front().second);
+  numUndecided += !hazards.empty() && llvm::none_of(hazards, [](const Hazard &h) {
+    return h.isCertain();
+  });
+}
+
+void Order::expectRepair() {
+  // No wait mends a use after a dealloc.
+  function.walk([](DeallocOp op) { op.erase(); });
+  ASSERT_TRUE(succeeded(fixer.run(*module)));
+  for (const auto &input : inputs)
+    ASSERT_TRUE(execute(function, input).faults.empty()) << "after repair";
+}
+
+SmallVector<Operation *> Order::getWaits() {
+  SmallVector<Operation *> waits;
+  function.walk([&](Operation *op) {
+    if (isa<StreamWaitEventOp, StreamWaitStreamOp, StreamSynchronizeOp,
+            EventSynchronizeOp, EventRecordOp>(op))
+      waits.push_back(op);
+  });
+  return waits;
+}
+
+std::vector<std::vector<Steps>> Order::getOrders(Operation *skipped) {
+  std::vector<std::vector<Steps>> orders;
+  for (const auto &input : inputs)
+    orders.push_back(execute(function, input, skipped).order);
+  return orders;
+}
+
+void Order::expectElision() {
+  auto orders = getOrders();
+  size_t numWaits = getWaits().size();
+  ASSERT_TRUE(succeeded(elider.run(*module)));
+  numElided += numWaits - getWaits().size();
+  ASSERT_TRUE(getOrders() == orders) << "elision changed the order";
+  if (isStraight)
+    for (Operation *wait : getWaits())
+      ASSERT_TRUE(isa<EventRecordOp>(wait) || getOrders(wait) != orders)
+          << "a needless wait survived, at line "
+          << cast<FileLineColLoc>(wait->getLoc()).getLine();
+}
+
+void Order::test(unsigned numPrograms, bool withControlFlow) {
+  isStraight = !withControlFlow;
+  for (int64_t flags : llvm::seq(isStraight ? 1 : 4))
+    for (int64_t trips : llvm::seq(isStraight ? 1 : 10))
+      inputs.push_back({flags % 2, flags / 2, trips});
+
+  for (unsigned seed : llvm::seq(numPrograms)) {
+    std::string text = makeRandomProgram(seed, withControlFlow);
+    module = parseSourceString<ModuleOp>(text, &context);
+    ASSERT_TRUE(module) << text;
+    function = cast<func::FuncOp>(module->getBody()->front());
+    expectSameVerdict();
+    expectRepair();
+    expectElision();
+    if (SmallVector<Operation *> waits = getWaits(); !waits.empty())
+      waits[seed % waits.size()]->erase();
+    if (!HasFailure())
+      expectSameVerdict();
+    if (HasFailure()) {
+      llvm::raw_string_ostream(text) << "which became\n" << *module;
+      FAIL() << "seed " << seed << ':' << text;
+    }
+  }
+  llvm::outs() << numRacy << " racy, " << numClean << " clean, " << numUndecided
+               << " undecided, " << numElided << " ops elided\n";
+  // Both verdicts must be common, or the test shows little.
+  EXPECT_GT(std::min(numRacy, numClean), numPrograms / 4);
+  EXPECT_GT(numElided, numPrograms);
+  EXPECT_LE(numUndecided, numPrograms / 50);
+}
+
+TEST_F(Order, StraightLinePrograms) { test(10'000, /*withControlFlow=*/false); }
+
+TEST_F(Order, BranchesAndLoops) { test(1'000, /*withControlFlow=*/true); }
+
+TEST(Footprint, OverlapIsExact) {
+  std::mt19937 random(1);
+  Symbols symbols;
+  auto make = [&] {
+    int64_t elementSize = 1 << random() % 3, offset = 400 + random() % 64;
+    std::set<int64_t> bytes(llvm::seq(offset, offset + elementSize).begin(),
+                            llvm::seq(offset, offset + elementSize).end());
+    SmallVector<Linear> sizes, strides;
+    for (unsigned rank = random() % 4; rank != 0; --rank) {
+      int64_t size = 1 + random() % 4, stride = int64_t(random() % 61) - 20;
+      for (int64_t byte : std::exchange(bytes, {}))
+        for (int64_t i : llvm::seq(size))
+          bytes.insert(byte + i * stride);
+      sizes.emplace_back(size);
+      strides.emplace_back(stride);
+    }
+    return std::pair(
+        Footprint::get(symbols, offset, elementSize, sizes, strides), bytes);
+  };
+  for (unsigned i : llvm::seq(20'000)) {
+    auto [a, aBytes] = make();
+    auto [b, bBytes] = make();
+    bool isShared =
+        llvm::any_of(aBytes, [&](int64_t byte) { return bBytes.contains(byte); });
+    ASSERT_EQ(overlaps(a, b, symbols), isShared ? Answer::Yes : Answer::No) << i;
+  }
+}
