@@ -42,6 +42,8 @@ func.func @main(%counter: !counter, %length: index) {
   %c1 = arith.constant 1 : index
   %device = sluice.device.current
   %stream = sluice.stream.create %device
+  %current = sluice.stream.current %device
+  sluice.stream.wait_stream %stream, %current
   scf.for %i = %c0 to %length step %c1 {
     sluice.dispatch %stream {)mlir",
                 kBody, R"mlir(

@@ -14,7 +14,6 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Parser/Parser.h"
@@ -83,10 +82,10 @@ static void writeSlices(Program &p, int numOps, bool isColumn) {
   std::iota(order.begin(), order.end(), 0);
   llvm::shuffle(order.begin(), order.end(), p.random);
   for (int64_t i : order) {
-    std::string type = formatv("memref<{0}xf32, strided<[65536, 1], offset: "
-                               "{1}>, #sluice.device_memory>",
-                               isColumn ? "65536x1" : "1x65536",
-                               isColumn ? i : i * 65536);
+    std::string type =
+        formatv("memref<{0}xf32, strided<[65536, 1], offset: "
+                "{1}>, #sluice.device_memory>",
+                isColumn ? "65536x1" : "1x65536", isColumn ? i : i * 65536);
     p.add(isColumn ? "%v{0} = memref.subview %m[0, {0}] [65536, 1] [1, 1] "
                      ": !matrix to {1}"
                    : "%v{0} = memref.subview %m[{0}, 0] [1, 65536] [1, 1] "
@@ -170,7 +169,8 @@ static bool measure(const Shape &shape, int numOps, Cost &cost) {
     func.func @main(%flag: memref<i1>, %x: f32) {
       %d = sluice.device.current
       %s = sluice.stream.current %d
-      )" + program.text + "return }", &context);
+      )" + program.text + "return }",
+                                            &context);
   if (!module)
     return false;
 
@@ -204,6 +204,19 @@ static std::optional<Cost> measureInChild(const Shape &shape, int numOps) {
   return *static_cast<Cost *>(shared);
 }
 
+/// The cheapest of three runs.
+static std::optional<Cost> measureBest(const Shape &shape, int numOps) {
+  std::optional<Cost> best;
+  for (int run = 0; run != 3; ++run) {
+    std::optional<Cost> cost = measureInChild(shape, numOps);
+    if (!cost)
+      return std::nullopt;
+    if (!best || cost->getTotal() < best->getTotal())
+      best = cost;
+  }
+  return best;
+}
+
 int main(int argc, char **argv) {
   SmallVector<StringRef> names(argv + 1, argv + argc);
   llvm::outs() << "Processor seconds and peak MiB for 100,000 ops, and their "
@@ -214,8 +227,8 @@ int main(int argc, char **argv) {
     if (!names.empty() && !llvm::is_contained(names, shape.name))
       continue;
     llvm::outs().flush();
-    std::optional<Cost> small = measureInChild(shape, 10'000);
-    std::optional<Cost> large = measureInChild(shape, 100'000);
+    std::optional<Cost> small = measureBest(shape, 10'000);
+    std::optional<Cost> large = measureBest(shape, 100'000);
     if (!small || !large) {
       llvm::errs() << "error: '" << shape.name << "' did not pass cleanly\n";
       return 1;

@@ -16,7 +16,8 @@ python=${SLUICE_BENCH_PYTHON-}
 [[ $python ]] || need_python "$root/bench/requirements.txt"
 configure default
 build build sluice-run sluice-compile sluice-bench-compile sluice-bench-launch-chain \
-  sluice-bench-runtime sluice-bench-call sluice-bench-vulkan sluice-bench-cuda sluice-bench-hip
+  sluice-bench-runtime sluice-bench-call sluice-bench-vulkan sluice-bench-cuda sluice-bench-hip \
+  sluice-bench-ordering
 bin=$root/build/bin
 
 echo "A call of a 16-element kernel through the C API"
@@ -38,6 +39,9 @@ for type in cuda hip; do
     --benchmark_filter=enqueue
   echo
 done
+echo "Checking, scheduling and eliding waits in large programs"
+"$bin/sluice-bench-ordering"
+echo
 echo "One-op kernels, beside PyTorch eager"
 "$python" "$root/bench/one_op.py" "$bin/sluice-run"
 echo

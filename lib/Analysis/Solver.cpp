@@ -15,7 +15,8 @@ namespace {
 /// Forms that must be non-negative, with all that bears on their symbols.
 class System {
 public:
-  explicit System(const Symbols &symbols) : symbols(symbols) {}
+  System(const Symbols &symbols, Symbols::Answers &answers)
+      : symbols(symbols), answers(answers) {}
 
   void add(const Linear &form);
   /// Adds those of `facts` that are connected to the system.
@@ -30,6 +31,7 @@ private:
   std::optional<bool> solveByIntervals() const;
 
   const Symbols &symbols;
+  Symbols::Answers &answers;
   SmallVector<Linear> forms;
   SetVector<unsigned> used;
 };
@@ -135,21 +137,27 @@ bool System::isSatisfiable() const {
     return *answer;
   if (used.size() > kMaxSymbols)
     return true;
+  // Paths and iterations ask the same of different symbols again and again.
+  size_t width = used.size() + 1;
+  std::vector<int64_t> rows(forms.size() * width);
+  for (auto [i, form] : llvm::enumerate(forms)) {
+    for (auto [symbol, factor] : form.terms)
+      rows[i * width + (llvm::find(used, symbol) - used.begin())] = factor;
+    rows[i * width + used.size()] = form.constant;
+  }
+  auto [entry, isNew] = answers.try_emplace({width, rows});
+  if (!isNew)
+    return entry->second;
   presburger::IntegerPolyhedron set(
       presburger::PresburgerSpace::getSetSpace(used.size()));
-  for (const Linear &form : forms) {
-    SmallVector<int64_t, 16> row(used.size() + 1);
-    for (auto [symbol, factor] : form.terms)
-      row[llvm::find(used, symbol) - used.begin()] = factor;
-    row.back() = form.constant;
-    set.addInequality(row);
-  }
-  return !set.isIntegerEmpty();
+  for (size_t first = 0; first != rows.size(); first += width)
+    set.addInequality(ArrayRef(rows).slice(first, width));
+  set.removeTrivialRedundancy();
+  return entry->second = !set.isIntegerEmpty();
 }
 
-bool Symbols::isSatisfiable(ArrayRef<Linear> forms,
-                            ArrayRef<Linear> facts) const {
-  System system(*this);
+bool Symbols::isSatisfiable(ArrayRef<Linear> forms, ArrayRef<Linear> facts) {
+  System system(*this, answers);
   for (const Linear &form : forms) {
     if (getRange(form).high < 0)
       return false;

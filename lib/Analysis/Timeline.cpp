@@ -6,7 +6,7 @@ using namespace mlir;
 using namespace sluice;
 
 /// How many of a stream's lanes may be taken up again.
-constexpr size_t kMaxOpenLanes = 32;
+constexpr size_t kMaxOpenLanes = 512;
 
 const Point *OrderGraph::addPoint(Point::Kind kind, Operation *op,
                                   const Point *previous, const Point *source,
@@ -19,9 +19,11 @@ const Point *OrderGraph::addPoint(Point::Kind kind, Operation *op,
 /// A lane can go on only on a path that has all of its work.
 unsigned Timeline::chooseLane(Handle stream) {
   auto &lanes = graph->lanesOfHandle[stream];
-  for (unsigned lane : llvm::reverse(lanes))
-    if (enqueued[lane] == graph->laneLengths[lane])
-      return lane;
+  for (unsigned &lane : llvm::reverse(lanes))
+    if (enqueued[lane] == graph->laneLengths[lane]) {
+      std::rotate(&lane, &lane + 1, lanes.end());
+      return lanes.back();
+    }
   if (lanes.size() == kMaxOpenLanes)
     lanes.erase(lanes.begin());
   graph->laneLengths.push_back(0);

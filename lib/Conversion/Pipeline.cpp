@@ -69,13 +69,21 @@ void sluice::buildSluicePipeline(OpPassManager &passes, const Target &target,
     fusion.enable = *options.fuse ? Switch::On : Switch::Off;
   passes.addPass(createConvertGPUToSluicePass());
   buildFrontendPipeline(passes, fusion);
+  bool checksRaces = options.races != RacePolicy::Ignore;
+  if (checksRaces)
+    passes.addPass(
+        createCheckRacesPass({.fix = options.races == RacePolicy::Fix}));
   passes.addPass(createFusePass(fusion));
   passes.addPass(createScheduleStreamsPass({.target = target.str(),
                                             .maxStreams = options.maxStreams,
                                             .placedOnly = true}));
+  // Sync debugging reports each synchronization, even one that need not wait.
+  passes.addPass(createElideWaitsPass({.hostSyncs = false}));
   if (!options.scheduleGraph.empty())
     passes.addPass(createDrawSchedulePass({options.scheduleGraph}));
   passes.addPass(createPlanMemoryPass({target.str()}));
+  if (checksRaces)
+    passes.addPass(createCheckRacesPass({.recheck = true}));
   passes.addPass(createLegalizePrioritiesPass({.target = target.str()}));
   passes.addPass(std::move(conversion));
 }

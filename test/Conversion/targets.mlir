@@ -19,5 +19,6 @@ func.func @main(%s: !sluice.stream, %y: memref<4xf32>) {
   sluice.dispatch %s {
     linalg.abs ins(%weights : !device) outs(%y : memref<4xf32>)
   }
+  sluice.stream.synchronize %s
   return
 }

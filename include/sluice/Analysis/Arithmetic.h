@@ -16,6 +16,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <vector>
 
 namespace sluice {
 
@@ -121,7 +122,10 @@ public:
   /// Whether integers can make all of `forms` non-negative, given that `facts`
   /// are. It errs towards yes where products or extrema are involved.
   bool isSatisfiable(llvm::ArrayRef<Linear> forms,
-                     llvm::ArrayRef<Linear> facts) const;
+                     llvm::ArrayRef<Linear> facts);
+
+  /// Whether systems have a solution, by their width and coefficients.
+  using Answers = std::map<std::pair<size_t, std::vector<int64_t>>, bool>;
 
 private:
   Linear derive(Symbol::Kind kind, Interval range, const Linear &lhs,
@@ -129,6 +133,7 @@ private:
 
   std::deque<Symbol> symbols;
   std::map<std::tuple<Symbol::Kind, Linear, Linear>, unsigned> derived;
+  Answers answers;
 };
 
 } // namespace sluice

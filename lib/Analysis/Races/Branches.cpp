@@ -15,6 +15,9 @@ using namespace sluice::races;
 /// Calls nested deeper than this are not followed.
 constexpr size_t kMaxCallDepth = 64;
 
+/// The iterations that are run of two nested loops whose trips are not known.
+constexpr int64_t kLargeNest = 49;
+
 /// How many paths are kept apart, once that has cost `spent`.
 static size_t getPathLimit(uint64_t spent) {
   return spent < 30'000 ? 64 : spent < 100'000 ? 8 : 2;
@@ -136,7 +139,10 @@ void Explorer::merge(Path &path, const Path &other) {
 /// Neighbours are merged. They differ in the oldest condition, which is the
 /// least likely to be tested again.
 void Explorer::limit(Paths &paths) {
-  while (paths.size() > getPathLimit(spent)) {
+  // Plain linalg is on one stream and waits before the host looks, whatever the
+  // path. Its loop nests should not cost what a pipeline's may.
+  bool isPlainNest = allStreams.size() == 1 && unrolling >= kLargeNest;
+  while (paths.size() > (isPlainNest ? 1 : getPathLimit(spent))) {
     Paths merged;
     for (size_t i = 0; i < paths.size(); i += 2) {
       merged.push_back(std::move(paths[i]));
@@ -222,6 +228,8 @@ void Explorer::visitCall(Operation *op, Paths &paths) {
   if (isRecursive || !body || calls.size() == kMaxCallDepth) {
     if (!outlines.get(callee).usesRuntime)
       return visitHostOp(op, paths);
+    if (std::optional<unsigned> stream = outlines.findOnlyStream(callee))
+      return visitByConvention(op, paths, op->getOperand(*stream));
     auto isStreamOrEvent = llvm::IsaPred<StreamType, EventType>;
     if (llvm::any_of(op->getOperandTypes(), isStreamOrEvent) ||
         llvm::any_of(op->getResultTypes(), isStreamOrEvent))
@@ -242,28 +250,40 @@ void Explorer::visitCall(Operation *op, Paths &paths) {
 }
 
 /// The host touches the host memory of the call, and the current stream the
-/// device memory.
-void Explorer::visitByConvention(Operation *op, Paths &paths) {
+/// device memory. If the call has an `onlyStream`, that touches both.
+void Explorer::visitByConvention(Operation *op, Paths &paths,
+                                 Value onlyStream) {
   bindUnknown(paths, op->getResults());
   for (Path &path : paths) {
-    SmallVector<BufferAccess> onHost, onDevice;
+    SmallVector<BufferAccess> byHost, byStream;
+    auto isByStream = [&](const Buffer *buffer) {
+      return onlyStream || buffer->isOnDevice;
+    };
     for (BufferAccess &access : getEffects(op, path).accesses)
       if (access.kind != AccessKind::Free)
-        (access.buffer->isOnDevice ? onDevice : onHost).push_back(access);
+        (isByStream(access.buffer) ? byStream : byHost).push_back(access);
     for (Value result : op->getResults())
       if (isa<BaseMemRefType>(result.getType()))
         if (const Buffer *buffer = get(path, result).view->buffer;
-            buffer->isOnDevice)
-          onDevice.push_back(
+            isByStream(buffer))
+          byStream.push_back(
               {buffer, {.isWhole = true}, AccessKind::Write, op, op});
-    for (Value operand : op->getOperands())
-      if (isa<StreamType, EventType>(operand.getType())) {
-        lose(&get(path, operand));
-        dispute(path, path.timeline.getEnqueued());
-      }
-    perform(op, onHost, kHost, Party::Host, path, /*isOnlyPath=*/false);
-    if (!onDevice.empty())
-      perform(op, onDevice, getCurrentStream(path, path.device),
-              Party::CurrentStream, path, /*isOnlyPath=*/false);
+
+    // A callee that is given a handle may wait for anything.
+    auto disputeAll = [&] {
+      for (Value operand : op->getOperands())
+        if (!onlyStream && isa<StreamType, EventType>(operand.getType())) {
+          lose(&get(path, operand));
+          dispute(path, path.timeline.getEnqueued());
+        }
+    };
+    disputeAll();
+    perform(op, byHost, kHost, Party::Host, path, /*isOnlyPath=*/false);
+    perform(op, byStream,
+            onlyStream ? get(path, onlyStream).handle
+                       : getCurrentStream(path, path.device),
+            onlyStream ? Party::Stream : Party::CurrentStream, path,
+            /*isOnlyPath=*/false);
+    disputeAll();
   }
 }

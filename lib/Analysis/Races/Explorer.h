@@ -147,7 +147,8 @@ private:
   void visitBranches(mlir::Operation *op, Paths &paths);
   void visitSelect(mlir::Operation *op, Paths &paths);
   void visitCall(mlir::Operation *op, Paths &paths);
-  void visitByConvention(mlir::Operation *op, Paths &paths);
+  void visitByConvention(mlir::Operation *op, Paths &paths,
+                         mlir::Value onlyStream = {});
 
   // Loops.cpp.
   void visitLoop(mlir::Operation *op, Paths &paths);

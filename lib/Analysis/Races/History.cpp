@@ -6,8 +6,8 @@ using namespace llvm;
 using namespace sluice;
 using namespace sluice::races;
 
-/// How far back a cell looks for a record's lane before it starts another run.
-constexpr size_t kMaxRunsSearched = 64;
+/// The most lanes that are asked whether all of a buffer's work has finished.
+constexpr size_t kMaxLanesAsked = 64;
 /// Trees have `kSmallestTree` times a power of `kTreeGrowth` entries.
 constexpr size_t kSmallestTree = 16, kTreeGrowth = 8;
 
@@ -20,20 +20,22 @@ static size_t getTreeSize(size_t count) {
 }
 
 void History::Cell::add(const Record *record) {
-  for (auto &run : reverse(MutableArrayRef(runs).take_back(kMaxRunsSearched)))
-    if (run.front()->epoch.lane == record->epoch.lane)
-      return run.push_back(record);
-  runs.push_back({record});
+  unsigned lane = record->epoch.lane;
+  Run *run = partition_point(runs, [&](const Run &r) { return r.lane < lane; });
+  if (run == runs.end() || run->lane != lane)
+    run = runs.insert(run, {lane, 0, {}});
+  run->time = record->epoch.time;
+  run->records.push_back(record);
 }
 
 void History::Cell::visit(Window window, Visitor visitor) const {
-  for (const auto &run : runs) {
-    if (covers(window.finished, run.back()->epoch))
+  for (const Run &run : runs) {
+    if (covers(window.finished, {run.lane, run.time}))
       continue;
-    const auto *end = partition_point(run, [&](const Record *record) {
+    const auto *end = partition_point(run.records, [&](const Record *record) {
       return covers(window.enqueued, record->epoch);
     });
-    for (const Record *record : reverse(ArrayRef(run.begin(), end)))
+    for (const Record *record : reverse(ArrayRef(run.records.begin(), end)))
       if (covers(window.finished, record->epoch) || visitor(*record))
         break;
   }
@@ -126,10 +128,9 @@ void History::add(Record record) {
 void History::visitShelf(const Shelf &shelf, const Footprint &footprint,
                          Window window, Visitor visit) {
   // Everything may have finished, which is worth asking if it is cheaper.
-  if (shelf.all.runs.size() <=
-          std::min(shelf.entries.size(), kMaxRunsSearched) &&
-      all_of(shelf.all.runs, [&](const auto &run) {
-        return covers(window.finished, run.back()->epoch);
+  if (shelf.all.runs.size() <= std::min(shelf.entries.size(), kMaxLanesAsked) &&
+      all_of(shelf.all.runs, [&](const Run &run) {
+        return covers(window.finished, {run.lane, run.time});
       }))
     return;
 
@@ -165,7 +166,7 @@ void History::dropSuperseded(const BufferAccess &write, Clock finished) {
     return;
   for (Shelf &shelf : shelvesOfBuffer[write.buffer->number])
     if (Cell *cell = shelf.cells.lookup(&write.footprint))
-      erase_if(cell->runs, [&](const auto &run) {
-        return covers(finished, run.back()->epoch);
+      erase_if(cell->runs, [&](const Run &run) {
+        return covers(finished, {run.lane, run.time});
       });
 }

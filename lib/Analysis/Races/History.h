@@ -43,12 +43,20 @@ public:
   void dropSuperseded(const BufferAccess &write, Clock finished);
 
 private:
-  /// Records by lane, each lane in order.
+  /// Records of one lane, in order.
+  struct Run {
+    unsigned lane;
+    /// Of the last.
+    unsigned time;
+    llvm::SmallVector<const Record *, 1> records;
+  };
+
+  /// Runs, in the order of their lanes.
   struct Cell {
     void add(const Record *record);
     void visit(Window window, Visitor visitor) const;
 
-    llvm::SmallVector<llvm::SmallVector<const Record *, 1>, 1> runs;
+    llvm::SmallVector<Run, 1> runs;
   };
 
   /// Bytes, and the same modulo the pitch of the buffer's rows. The second

@@ -307,7 +307,10 @@ Paths Explorer::LoopRunner::run(Paths paths) {
     return std::move(exits);
   }
 
-  findPeriod();
+  // With one stream, what rotates matters only if the host looks without
+  // waiting, and that is then in doubt.
+  if (explorer.allStreams.size() > 1 || explorer.unrolling == 1)
+    findPeriod();
   llvm::SaveAndRestore nest(
       explorer.unrolling,
       std::min(kMaxNestedTrips, explorer.unrolling * (warmUp + 6 * period)));

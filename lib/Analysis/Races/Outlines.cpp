@@ -84,6 +84,29 @@ const Outlines::Outline &Outlines::get(Operation *root) {
   return outline;
 }
 
+std::optional<unsigned> Outlines::findOnlyStream(func::FuncOp function) {
+  auto *stream = llvm::find_if(function.getArguments(), [](Value argument) {
+    return isa<StreamType>(argument.getType());
+  });
+  if (stream == function.getArguments().end())
+    return std::nullopt;
+  unsigned position = stream->getArgNumber();
+  WalkResult walk = function.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (getStreamOfWork(op) == *stream)
+      return WalkResult::skip();
+    if (func::FuncOp callee = getCallee(op))
+      return WalkResult(
+          success(callee == function && op->getOperand(position) == *stream));
+    // What has no memref or handle among its operands can do no harm.
+    bool mayMatter = llvm::any_of(op->getOperandTypes(), [](Type type) {
+      return isHandleType(type) || isa<BaseMemRefType>(type);
+    });
+    return WalkResult(success(!op->hasTrait<HostOnly>() &&
+                              (!mayMatter || isMemoryEffectFree(op))));
+  });
+  return walk.wasInterrupted() ? std::nullopt : std::optional(position);
+}
+
 /// Turns all branches in `function` into `scf` ops, which keeps the other ops.
 static LogicalResult liftBranches(func::FuncOp function) {
   ScopedDiagnosticHandler quiet(function.getContext(),

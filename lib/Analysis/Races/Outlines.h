@@ -28,6 +28,10 @@ public:
   /// The function that `op` calls, or null if it has no body.
   mlir::func::FuncOp getCallee(mlir::Operation *op);
 
+  /// The position of the argument that is the only stream of `function`, if
+  /// all that it does is to put work on that and to call itself with it.
+  std::optional<unsigned> findOnlyStream(mlir::func::FuncOp function);
+
   /// The body of `function` as one block of structured ops, or null.
   mlir::Block *getBody(mlir::func::FuncOp function);
   /// Map from stand-ins back to the module. What a stand-in adds maps to null.

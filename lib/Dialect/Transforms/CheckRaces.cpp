@@ -1,8 +1,8 @@
 //===- CheckRaces.cpp - Report or repair missing waits --------------------===//
 
-#include "sluice/Analysis/HappensBefore.h"
 #include "sluice/Analysis/Races.h"
 #include "sluice/Dialect/Passes.h"
+#include "sluice/Dialect/SluiceOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -174,6 +174,14 @@ static Value createCurrentStream(OpBuilder &builder, Location loc) {
                                  DeviceCurrentOp::create(builder, loc));
 }
 
+static Value getStream(OpBuilder &builder, const Party &party) {
+  if (party.agent == Party::CurrentStream)
+    return createCurrentStream(builder, party.site->getLoc());
+  return *llvm::find_if(party.site->getOperands(), [](Value operand) {
+    return isa<StreamType>(operand.getType());
+  });
+}
+
 namespace {
 class Repairer {
 public:
@@ -210,10 +218,7 @@ bool Repairer::repair(const Hazard &hazard) {
     if (later.agent == Party::Host)
       StreamSynchronizeOp::create(builder, loc, other);
     else
-      StreamWaitStreamOp::create(builder, loc,
-                                 later.agent == Party::Stream
-                                     ? getStreamOfWork(later.site)
-                                     : createCurrentStream(builder, loc),
+      StreamWaitStreamOp::create(builder, loc, getStream(builder, later),
                                  other);
     return true;
   }
@@ -226,8 +231,7 @@ bool Repairer::repair(const Hazard &hazard) {
     builder.setInsertionPointAfterValue(other);
   } else {
     builder.setInsertionPointAfter(earlier.statement);
-    other = earlier.agent == Party::Stream ? getStreamOfWork(earlier.site)
-                                           : createCurrentStream(builder, loc);
+    other = getStream(builder, earlier);
   }
   StreamSynchronizeOp::create(builder, earlier.site->getLoc(), other);
   return true;

@@ -10,6 +10,7 @@
 #include "sluice/Dialect/Passes.h"
 
 #include "mlir/IR/BuiltinOps.h"
+#include "llvm/ADT/SetVector.h"
 
 #include <map>
 
@@ -33,6 +34,8 @@ public:
 
   /// Gives the waits that are not needed.
   SmallVector<Operation *> run();
+  /// Gives the records that the remaining waits do not need.
+  SmallVector<EventRecordOp> findUnusedRecords() const;
 
 private:
   struct Node {
@@ -179,11 +182,15 @@ SmallVector<Operation *> Reducer::run() {
   return std::move(removed);
 }
 
-/// Whether the function asks if work is done. Records are not work to anything
-/// else, but a query that follows a synchronization must find them done too.
-static bool hasQueries(Operation *function) {
-  return function->walk([](StreamQueryOp) { return WalkResult::interrupt(); })
-      .wasInterrupted();
+SmallVector<EventRecordOp> Reducer::findUnusedRecords() const {
+  SmallVector<EventRecordOp> records;
+  for (const Node &node : nodes)
+    if (auto record = dyn_cast_if_present<EventRecordOp>(node.op))
+      if (!node.isWork && llvm::none_of(node.users, [&](const Node *user) {
+            return user->source == &node || user->previous == &node;
+          }))
+        records.push_back(record);
+  return records;
 }
 
 /// Whether recording `event` cannot fail for being on a second device.
@@ -207,45 +214,47 @@ struct ElideWaits : sluice::impl::ElideWaitsPassBase<ElideWaits> {
 
   void runOnOperation() override {
     getOperation().walk<WalkOrder::PreOrder>([&](FunctionOpInterface function) {
-      removeWaits(function);
-      removeRecords(function);
+      elide(function);
       return WalkResult::skip();
     });
   }
 
-  void removeWaits(FunctionOpInterface function);
-  void removeRecords(FunctionOpInterface function);
+  void elide(FunctionOpInterface function);
 };
 } // namespace
 
-void ElideWaits::removeWaits(FunctionOpInterface function) {
+void ElideWaits::elide(FunctionOpInterface function) {
+  bool hasWaits = false, hasSyncs = false, hasQueries = false;
+  llvm::SetVector<Value> events;
+  function.walk([&](Operation *op) {
+    hasWaits |= isa<StreamWaitEventOp, StreamWaitStreamOp, EventRecordOp>(op);
+    hasSyncs |=
+        isa<StreamSynchronizeOp, EventSynchronizeOp, DeviceSynchronizeOp>(op);
+    hasQueries |= isa<StreamQueryOp>(op);
+    if (auto event = dyn_cast<EventCreateOp>(op);
+        event && staysOnOneDevice(event))
+      events.insert(event);
+  });
+  // Records are not work to anything else, but a query that follows a
+  // synchronization must find them done too.
+  bool removesHostSyncs = hostSyncs && hasSyncs && !hasQueries;
+  if (!hasWaits && !removesHostSyncs)
+    return;
+
   HappensBefore order(function);
-  bool removesHostSyncs = hostSyncs && !hasQueries(function);
-  SmallVector<Operation *> needless =
-      Reducer(order.getGraph(), removesHostSyncs).run();
+  Reducer reducer(order.getGraph(), removesHostSyncs);
+  SmallVector<Operation *> needless = reducer.run();
   if (removesHostSyncs)
     llvm::append_range(needless, order.getRepeatedSynchronizations());
   numWaits += needless.size();
+  for (EventRecordOp record : reducer.findUnusedRecords())
+    if (events.contains(record.getEvent())) {
+      needless.push_back(record);
+      ++numRecords;
+    }
   for (Operation *op : needless)
     op->erase();
-}
-
-void ElideWaits::removeRecords(FunctionOpInterface function) {
-  SmallVector<EventCreateOp> events;
-  function.walk([&](EventCreateOp event) { events.push_back(event); });
-  if (events.empty())
-    return;
-  HappensBefore order(function);
-  for (EventCreateOp event : events) {
-    if (!staysOnOneDevice(event))
-      continue;
-    for (Operation *user : llvm::make_early_inc_range(event->getUsers()))
-      if (auto record = dyn_cast<EventRecordOp>(user);
-          record && !order.isAwaited(record)) {
-        record.erase();
-        ++numRecords;
-      }
-    if (event->use_empty())
-      event.erase();
-  }
+  for (Value event : events)
+    if (event.use_empty())
+      event.getDefiningOp()->erase();
 }

@@ -42,6 +42,8 @@
 func.func @main(%x: memref<8xf32, #sluice.device_memory>) {
   %device = sluice.device.current
   %s = sluice.stream.create %device priority(-5)
+  %current = sluice.stream.current %device
+  sluice.stream.wait_stream %s, %current
   sluice.dispatch %s {
     linalg.negf ins(%x : memref<8xf32, #sluice.device_memory>)
         outs(%x : memref<8xf32, #sluice.device_memory>)

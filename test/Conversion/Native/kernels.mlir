@@ -107,6 +107,8 @@ func.func @main(%flags: !flags, %floats: !floats, %doubles: !doubles, %x: f16, %
   %c64 = arith.constant 64 : index
   %device = sluice.device.current
   %s = sluice.stream.create %device
+  %current = sluice.stream.current %device
+  sluice.stream.wait_stream %s, %current
   sluice.launch %s @kernels::@"odd.name$-" blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1)
       args(%x : f16, %flags : !flags, %y : bf16)
   sluice.launch %s @kernels::@cooperate blocks in (%c1, %c1, %c1) threads in (%c64, %c2, %c1)

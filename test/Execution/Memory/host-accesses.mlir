@@ -32,6 +32,8 @@ func.func @store(%m: !device, %i: index) -> memref<4xi32> {
   %s = sluice.stream.create %d
   %nine = arith.constant 9 : i32
   %result = memref.alloc() : memref<4xi32>
+  %current = sluice.stream.current %d
+  sluice.stream.synchronize %current
   // STORE-BOUNDS: host-accesses.mlir:[[@LINE+1]]:3: error: index -1 is out of bounds
   memref.store %nine, %m[%i] : !device
   sluice.copy %s, %m to %result : !device to memref<4xi32>

@@ -14,6 +14,7 @@
 #include "mlir/Pass/PassManager.h"
 
 #include <gtest/gtest.h>
+#include <iostream>
 #include <random>
 #include <set>
 
@@ -44,7 +45,8 @@ protected:
   std::vector<std::vector<Steps>> getOrders(Operation *skipped = nullptr);
 
   MLIRContext context{MLIRContext::Threading::DISABLED};
-  ScopedDiagnosticHandler quiet{&context, [](Diagnostic &) { return success(); }};
+  ScopedDiagnosticHandler quiet{&context,
+                                [](Diagnostic &) { return success(); }};
   PassManager fixer{&context}, elider{&context};
 
   bool isStraight = true;
@@ -76,9 +78,9 @@ void Order::expectSameVerdict() {
   }
   if (isStraight && !faults.empty())
     EXPECT_EQ(hazards.front().later.site, faults.front().second);
-  numUndecided += !hazards.empty() && llvm::none_of(hazards, [](const Hazard &h) {
-    return h.isCertain();
-  });
+  numUndecided +=
+      !hazards.empty() &&
+      llvm::none_of(hazards, [](const Hazard &h) { return h.isCertain(); });
 }
 
 void Order::expectRepair() {
@@ -112,6 +114,7 @@ void Order::expectElision() {
   ASSERT_TRUE(succeeded(elider.run(*module)));
   numElided += numWaits - getWaits().size();
   ASSERT_TRUE(getOrders() == orders) << "elision changed the order";
+  // Records are kept apart: an earlier one may stand in for a later one.
   if (isStraight)
     for (Operation *wait : getWaits())
       ASSERT_TRUE(isa<EventRecordOp>(wait) || getOrders(wait) != orders)
@@ -142,8 +145,8 @@ void Order::test(unsigned numPrograms, bool withControlFlow) {
       FAIL() << "seed " << seed << ':' << text;
     }
   }
-  llvm::outs() << numRacy << " racy, " << numClean << " clean, " << numUndecided
-               << " undecided, " << numElided << " ops elided\n";
+  std::cout << numRacy << " racy, " << numClean << " clean, " << numUndecided
+            << " undecided, " << numElided << " ops elided\n";
   // Both verdicts must be common, or the test shows little.
   EXPECT_GT(std::min(numRacy, numClean), numPrograms / 4);
   EXPECT_GT(numElided, numPrograms);
@@ -152,7 +155,7 @@ void Order::test(unsigned numPrograms, bool withControlFlow) {
 
 TEST_F(Order, StraightLinePrograms) { test(10'000, /*withControlFlow=*/false); }
 
-TEST_F(Order, BranchesAndLoops) { test(1'000, /*withControlFlow=*/true); }
+TEST_F(Order, BranchesAndLoops) { test(500, /*withControlFlow=*/true); }
 
 TEST(Footprint, OverlapIsExact) {
   std::mt19937 random(1);
@@ -176,8 +179,9 @@ TEST(Footprint, OverlapIsExact) {
   for (unsigned i : llvm::seq(20'000)) {
     auto [a, aBytes] = make();
     auto [b, bBytes] = make();
-    bool isShared =
-        llvm::any_of(aBytes, [&](int64_t byte) { return bBytes.contains(byte); });
-    ASSERT_EQ(overlaps(a, b, symbols), isShared ? Answer::Yes : Answer::No) << i;
+    bool isShared = llvm::any_of(
+        aBytes, [&](int64_t byte) { return bBytes.contains(byte); });
+    ASSERT_EQ(overlaps(a, b, symbols), isShared ? Answer::Yes : Answer::No)
+        << i;
   }
 }

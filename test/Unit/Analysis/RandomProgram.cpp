@@ -117,11 +117,13 @@ std::pair<std::string, std::string> Writer::writeView(const std::string &buffer,
       "memref<{0}x{1}xf32, strided<[{2}, {3}], offset: {4}>{5}>", rows, columns,
       4 * rowStep, columnStep, rotates ? "?" : std::to_string(4 * row + column),
       buffer == "%h" ? "" : ", #sluice.device_memory");
-  std::string first = rotates ? writeRemainder(2 + pick(2)) : std::to_string(row);
-  return {define("memref.subview {0}[{1}, {2}] [{3}, {4}] [{5}, {6}] : {7} to {8}",
-                 buffer, first, column, rows, columns, rowStep, columnStep,
-                 buffer == "%h" ? "!host" : "!dev", type),
-          type};
+  std::string first =
+      rotates ? writeRemainder(2 + pick(2)) : std::to_string(row);
+  return {
+      define("memref.subview {0}[{1}, {2}] [{3}, {4}] [{5}, {6}] : {7} to {8}",
+             buffer, first, column, rows, columns, rowStep, columnStep,
+             buffer == "%h" ? "!host" : "!dev", type),
+      type};
 }
 
 void Writer::writeWork() {
@@ -134,8 +136,8 @@ void Writer::writeWork() {
     return line("sluice.fill {0}, %x to {1} : {2}", pick(streams), target,
                 targetType);
   auto [source, sourceType] = writeView(other, rows, columns);
-  line("sluice.copy {0}, {1} to {2} : {3} to {4}", pick(streams), source, target,
-       sourceType, targetType);
+  line("sluice.copy {0}, {1} to {2} : {3} to {4}", pick(streams), source,
+       target, sourceType, targetType);
 }
 
 /// The loop may swap two buffers, streams or events in each iteration.
