@@ -19,9 +19,10 @@ struct PanelSource {
   Lanes lanes;
   Index columns;
 
-  /// Whether the steps are contiguous, and not the columns.
+  /// Whether the steps are contiguous and the columns not, and a square of
+  /// vectors fits the registers.
   bool isTransposed() const {
-    return step.elements.is(1) && !column.isLikelyUnit();
+    return step.elements.is(1) && !column.isLikelyUnit() && lanes.count <= 16;
   }
 
   /// Copies the elements to `panel`, step after step. That has room for a whole

@@ -32,6 +32,12 @@ def matmuls():
         listed = ", ".join(f"affine_map<(m, n, k) -> ({access})>" for access in accesses)
         return f"indexing_maps = [{listed}]"
 
+    # Enough rows to pack the transposed operand, in panels with ragged edges.
+    for of, into, k in [("f32", "f32", 601), ("f64", "f64", 21), ("i8", "i32", 21)]:
+        op = "matmul " + maps("m, k", "n, k", "m, n")
+        a, b = whole(13, k, of=of), whole(83, k, of=of)
+        yield product(f"packed-transpose-{of}", op, "mk,nk", a, b, into)
+
     for name, op, formula, left, right in [
         ("transposed-a", "matmul " + maps("k, m", "k, n", "m, n"), "km,kn", (23, 9), (23, 35)),
         ("transposed-b", "matmul " + maps("m, k", "n, k", "m, n"), "mk,nk", (9, 23), (35, 23)),
