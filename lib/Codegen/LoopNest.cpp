@@ -131,7 +131,10 @@ bool LoopNest::canMerge(LinalgOp op, unsigned outer, unsigned inner) {
 static Index getExtent(ImplicitLocOpBuilder &builder, LinalgOp op,
                        unsigned loop) {
   SmallVector<std::pair<Value, unsigned>> dims;
-  op.mapIterationSpaceDimToAllOperandDims(loop, dims);
+  for (OpOperand &operand : op->getOpOperands())
+    if (auto dim = op.getMatchingIndexingMap(&operand).getResultPosition(
+            getAffineDimExpr(loop, op.getContext())))
+      dims.emplace_back(operand.get(), *dim);
   auto [value, dim] = *llvm::max_element(dims, [](auto lhs, auto rhs) {
     return cast<ShapedType>(lhs.first.getType()).getDimSize(lhs.second) <
            cast<ShapedType>(rhs.first.getType()).getDimSize(rhs.second);

@@ -43,8 +43,8 @@ unsigned fuseTensors(mlir::Operation *root, const Settings &settings);
 /// kernels that makes.
 unsigned fuseDispatches(mlir::Operation *root, const Settings &settings);
 
-/// Why `ops`, which are on memrefs and in order, should not be one kernel, or
-/// null if they should.
+/// Why the first of `ops`, which are on memrefs and in order, should not join
+/// the kernel of the rest, or null if it should.
 const char *findObstacle(llvm::ArrayRef<mlir::linalg::LinalgOp> ops);
 
 } // namespace sluice::fusion

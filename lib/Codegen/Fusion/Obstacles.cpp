@@ -31,6 +31,21 @@ struct Points {
 };
 } // namespace
 
+/// Whether the first of `ops` costs the rest a parallel loop that they need:
+/// one that their reductions have, or one that is outside a loop that stays
+/// shared.
+static bool takesNeededLoop(ArrayRef<LinalgOp> ops,
+                            ArrayRef<SharedLoop> shared) {
+  SmallVector<SharedLoop> before = findSharedLoops(ops.drop_front());
+  if (shared.size() >= before.size())
+    return false;
+  auto reduces = [](LinalgOp op) { return op.getNumReductionLoops() != 0; };
+  if (llvm::any_of(ops.drop_front(), reduces))
+    return true;
+  return !reduces(ops.front()) && !shared.empty() &&
+         shared.front().loops.back() != before.front().loops.back();
+}
+
 const char *fusion::findObstacle(ArrayRef<LinalgOp> ops) {
   SmallVector<SharedLoop> shared = findSharedLoops(ops);
   Points rows;
@@ -70,5 +85,10 @@ const char *fusion::findObstacle(ArrayRef<LinalgOp> ops) {
     if (numSweeps != 0 && length.known > kLongRow)
       return "a row would not stay in cache";
   }
+  Points all = rows;
+  all.multiply(static_cast<int64_t>(lengths.back().known));
+  if ((all.mayExceed(kLongLoneRow) || lengths.back().isDynamic) &&
+      takesNeededLoop(ops, shared))
+    return "the consumer would lose a parallel loop";
   return nullptr;
 }

@@ -205,6 +205,8 @@ void DecomposePass::runOnOperation() {
   patterns.add(decomposeSoftmax).add(decomposeReshape).add(decomposeSplat);
   patterns.add(decomposeBitcast).add(decomposeGenerate);
   patterns.add(decomposePack).add(decomposeUnpack);
+  // Frontends find a maximum and its position together, even for a softmax.
+  linalg::populateEraseUnusedOperandsAndResultsPatterns(patterns);
   linalg::populateDecomposePadPatterns(patterns);
   linalg::populateElementwiseToLinalgConversionPatterns(patterns);
   tensor::populateDecomposeTensorConcatPatterns(patterns);
