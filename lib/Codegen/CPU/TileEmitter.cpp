@@ -352,13 +352,11 @@ static Value combineLanes(ImplicitLocOpBuilder &builder,
                                      llvm::to_vector(llvm::seq(begin, end)));
   };
   int64_t lanes = cast<VectorType>(vector.getType()).getNumElements();
-  for (; lanes > 2; lanes /= 2) {
+  for (; lanes > 1; lanes /= 2) {
     Value low = take(0, lanes / 2);
     vector = combiner.combine(builder, low, take(lanes / 2, lanes));
   }
-  Value first = vector::ExtractOp::create(builder, vector, 0);
-  return combiner.combine(builder, first,
-                          vector::ExtractOp::create(builder, vector, 1));
+  return vector::ExtractOp::create(builder, vector, 0);
 }
 
 /// Combines all lanes of all vectors into each output's one element.

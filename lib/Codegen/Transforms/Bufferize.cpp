@@ -73,7 +73,6 @@ static void addCleanup(OpPassManager &pm) {
 
 /// Turns `bufferization.dealloc` into frees that follow each buffer's last use.
 static void addDeallocationLowering(OpPassManager &pm) {
-  pm.addPass(createCanonicalizerPass());
   pm.addPass(bufferization::createBufferDeallocationSimplificationPass());
   pm.addPass(bufferization::createLowerDeallocationsPass());
   pm.addPass(createConvertBufferizationToMemRefPass());
