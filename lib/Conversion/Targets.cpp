@@ -10,6 +10,7 @@
 #include "sluice/Conversion/Passes.h"
 #include "sluice/Support/Strings.h"
 
+#include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
 
 namespace sluice {
@@ -90,6 +91,7 @@ protected:
     OpPassManager kernelPipeline = getKernelPipeline(backend, tuning);
     auto emit = [&](ModuleState &state) { return kernels.emit(state, tuning); };
     if (failed(this->runPipeline(kernelPipeline, module)) ||
+        failed(verify(module)) ||
         failed(lowerToLLVM(module, {backend.name, emit})))
       this->signalPassFailure();
   }

@@ -46,6 +46,9 @@ Compilation::lower(const Target &target,
   report("generating kernels");
   guardRecursion(*module);
   PassManager manager(&context.get());
+  // Verifying after every pass would be a tenth of a JIT compile. Bufferization
+  // and lowering verify what they are given.
+  manager.enableVerifier(observer != nullptr);
   if (observer)
     manager.addInstrumentation(std::move(observer));
   manager.addPass(createSymbolDCEPass());

@@ -93,9 +93,11 @@ static std::variant<LinalgOp, const char *> tryInlining(OpOperand &use,
   LinalgOp fused = inlineProducer(use);
   if (!fused)
     return "only its result gives a loop its extent";
-  if (!fitsBindings(target, fused)) {
+  bool fits = fitsBindings(target, fused);
+  if (!fits || losesLibrary(target, cast<LinalgOp>(use.getOwner()), fused)) {
     fused->erase();
-    return "the kernel would pass the target's binding limit";
+    return fits ? "the product would no longer suit the BLAS library"
+                : "the kernel would pass the target's binding limit";
   }
   IRRewriter(fused).replaceOp(use.getOwner(), fused);
   if (producer->use_empty())

@@ -11,6 +11,7 @@
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/RegionGraphTraits.h"
+#include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 #include "llvm/ADT/SCCIterator.h"
@@ -108,6 +109,10 @@ void BufferizePass::runOnOperation() {
   if (functions.empty())
     return markAllAnalysesPreserved();
 
+  // Folding can expose what is wrong with a program, and the JIT does not
+  // verify after every pass.
+  if (failed(verify(module)))
+    return signalPassFailure();
   llvm::for_each(functions, chooseDestinations);
   llvm::for_each(functions, protectProgram);
   if (failed(bufferize(module)) || failed(run(addCleanup)))
