@@ -42,6 +42,15 @@ done
 echo "Checking, scheduling and eliding waits in large programs"
 "$bin/sluice-bench-ordering"
 echo
+echo "Kernels with barriers on the CPU, beside the same without"
+barriers() { printf '%s ' "$1" && "$bin/sluice-run" "$root/bench/barriers.mlir" --device=cpu --entry "$@"; }
+for entry in matmul_tiled matmul_plain; do
+  barriers $entry --benchmark=10 --input=512x512xf32={1,2,0}
+done
+for entry in sum_reduced sum_plain; do
+  barriers $entry --benchmark=100 --input=4096x256xf32=1 --input=4096xf32=0
+done
+echo
 echo "One-op kernels, beside PyTorch eager"
 "$python" "$root/bench/one_op.py" "$bin/sluice-run"
 echo

@@ -10,6 +10,7 @@
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
 
 using namespace mlir;
 using namespace sluice;
@@ -21,7 +22,8 @@ static bool isMemRef(Value value) {
 namespace {
 class Groups {
 public:
-  explicit Groups(ModuleOp module) : symbols(module) {}
+  explicit Groups(ModuleOp module)
+      : module(module), symbols(tables.getSymbolTable(module)) {}
 
   void addFunction(func::FuncOp function);
   /// Moves the groups that hold only device buffers to `space`.
@@ -29,6 +31,7 @@ public:
 
 private:
   void add(Operation *op);
+  void addAtomics(gpu::LaunchFuncOp launch);
   void link(Value lhs, Value rhs);
   void linkEach(ValueRange lhs, ValueRange rhs);
   void pin(ValueRange values) {
@@ -37,10 +40,17 @@ private:
   /// The values of each `func.return` of `function`.
   static SmallVector<ValueRange> getReturned(func::FuncOp function);
 
-  SymbolTable symbols;
+  ModuleOp module;
+  SymbolTableCollection tables;
+  SymbolTable &symbols;
   DenseMap<Value, SmallVector<Value, 2>> links;
-  /// Values whose type cannot change, and the buffers on the device.
-  SmallVector<Value> pinned, allocated;
+  /// Values whose type cannot change.
+  SmallVector<Value> pinned;
+  /// The results of `gpu.alloc`, with `host_shared` and without.
+  SmallVector<Value> shared, allocated;
+  /// What a kernel updates atomically. On a copy of host memory, those updates
+  /// would not be atomic with respect to other kernels.
+  SmallVector<Value> atomic;
 };
 } // namespace
 
@@ -64,6 +74,20 @@ void Groups::linkEach(ValueRange lhs, ValueRange rhs) {
     link(one, other);
 }
 
+void Groups::addAtomics(gpu::LaunchFuncOp launch) {
+  Operation *kernel = tables.lookupSymbolIn(module, launch.getKernel());
+  kernel->walk([&](Operation *op) {
+    if (!isa<memref::AtomicRMWOp, memref::GenericAtomicRMWOp>(op))
+      return;
+    Value root = memref::skipViewLikeOps(
+        cast<MemrefValue>(*llvm::find_if(op->getOperands(), isMemRef)));
+    for (auto [argument, operand] : llvm::zip(
+             kernel->getRegion(0).getArguments(), launch.getKernelOperands()))
+      if (argument == root)
+        atomic.push_back(operand);
+  });
+}
+
 void Groups::add(Operation *op) {
   auto pinSignature = [&](StringRef name) {
     auto function = symbols.lookup<func::FuncOp>(name);
@@ -72,7 +96,9 @@ void Groups::add(Operation *op) {
       pin(values);
   };
   if (auto alloc = dyn_cast<gpu::AllocOp>(op)) {
-    (alloc.getHostShared() ? pinned : allocated).push_back(alloc.getMemref());
+    (alloc.getHostShared() ? shared : allocated).push_back(alloc.getMemref());
+  } else if (auto launch = dyn_cast<gpu::LaunchFuncOp>(op)) {
+    addAtomics(launch);
   } else if (auto function = dyn_cast<func::FuncOp>(op)) {
     if (function.isPublic())
       pinSignature(function.getName());
@@ -116,21 +142,25 @@ void Groups::addFunction(func::FuncOp function) {
 }
 
 void Groups::retype(Attribute space) {
-  llvm::SetVector<Value> reached(llvm::from_range, pinned);
-  size_t next = 0;
-  auto spread = [&] {
-    while (next < reached.size())
-      reached.insert_range(links.lookup(reached[next++]));
+  // The first to reach a group decides where it is.
+  llvm::SetVector<Value> reached;
+  auto claim = [&](ArrayRef<Value> values, bool forDevice) {
+    size_t next = reached.size();
+    reached.insert_range(values);
+    for (; next < reached.size(); ++next) {
+      Value value = reached[next];
+      reached.insert_range(links.lookup(value));
+      if (forDevice)
+        value.setType(*cast<BaseMemRefType>(value.getType())
+                           .clonePtrWith(space, std::nullopt));
+    }
   };
-  spread();
-  size_t numOnHost = reached.size();
-  reached.insert_range(allocated);
-  spread();
+  claim(pinned, /*forDevice=*/false);
+  claim(atomic, /*forDevice=*/true);
+  claim(shared, /*forDevice=*/false);
+  claim(allocated, /*forDevice=*/true);
 
-  for (Value value : reached.getArrayRef().drop_front(numOnHost))
-    value.setType(*cast<BaseMemRefType>(value.getType())
-                       .clonePtrWith(space, std::nullopt));
-  for (auto function : symbols.getOp()->getRegion(0).getOps<func::FuncOp>())
+  for (auto function : module.getOps<func::FuncOp>())
     for (ValueRange values : getReturned(function))
       function.setFunctionType(FunctionType::get(
           space.getContext(), function.getBody().getArgumentTypes(), values));

@@ -20,6 +20,12 @@ gpu.module @kernels [#nvvm.target<chip = "sm_80">, #rocdl.target] {
     memref.store %3, %x[%i] : !buffer
     gpu.return
   }
+
+  gpu.func @count(%count: memref<i32>) kernel {
+    %one = arith.constant 1 : i32
+    %old = memref.atomic_rmw addi %one, %count[] : (i32, memref<i32>) -> i32
+    gpu.return
+  }
 }
 
 memref.global "private" constant @start : !buffer = dense<[1, 2, 3, 4]>
@@ -130,6 +136,25 @@ func.func private @host_memory() {
   return
 }
 
+// Unordered kernels lose none of each other's atomic updates of shared memory: 3 + 2 * 4.
+// CHECK: {{^}}11{{$}}
+func.func private @atomics() {
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %three = arith.constant 3 : i32
+  %count = gpu.alloc host_shared () : memref<i32>
+  memref.store %three, %count[] : memref<i32>
+  %a = gpu.launch_func async @kernels::@count blocks in (%c4, %c1, %c1) threads in (%c1, %c1, %c1)
+      args(%count : memref<i32>)
+  %b = gpu.launch_func async @kernels::@count blocks in (%c1, %c1, %c1) threads in (%c4, %c1, %c1)
+      args(%count : memref<i32>)
+  gpu.wait [%a, %b]
+  %total = memref.load %count[] : memref<i32>
+  vector.print %total : i32
+  gpu.dealloc %count : memref<i32>
+  return
+}
+
 // Each thread of a 3-D grid writes the digits of its place, and takes the last from a table.
 // CHECK: [1, 2, 101, 102, 1001, 1002, 1101, 1102]
 func.func private @three_dimensions() {
@@ -160,6 +185,7 @@ func.func @main() -> !buffer {
   call @fork_and_join() : () -> ()
   call @loop() : () -> ()
   call @host_memory() : () -> ()
+  call @atomics() : () -> ()
   call @three_dimensions() : () -> ()
   %nine = arith.constant 9 : i32
   %result = gpu.alloc() : !buffer

@@ -12,10 +12,11 @@ def ConvertGPUToSluicePass : Pass<"convert-gpu-to-sluice", "::mlir::ModuleOp"> {
     them, with work on streams. A chain of tokens becomes a pooled stream, and a
     fork or a join becomes a wait. An op without a token blocks the host.
 
-    The result of `gpu.alloc` becomes device memory, unless it is `host_shared`,
-    shares a value with host memory, or is returned by a public function. Calls
-    of upstream's runner utilities, such as `printMemrefF32`, become code that
-    prints the same text. A program with none of these is left as it is.
+    The result of `gpu.alloc` becomes device memory, unless it shares a value
+    with host memory, is returned by a public function, or is `host_shared` and
+    no kernel updates it atomically. Calls of upstream's runner utilities, such
+    as `printMemrefF32`, become code that prints the same text. A program with
+    none of these is left as it is.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
