@@ -110,6 +110,13 @@ static void testOptions(void) {
   REQUIRE(compileWithLog(options).stages > 0);
   options.scheduleGraph = "schedule.dot";
   REQUIRE(compileWithLog(options).stages > 0 && !remove("schedule.dot"));
+
+  SluiceExecutable *racy = NULL;
+  REFUSES(compileEntry("racy", NULL, &racy), "programs.mlir:");
+  options = (SluiceCompileOptions){.size = sizeof(options),
+                                   .races = SLUICE_RACES_IGNORE};
+  SUCCEEDS(compileEntry("racy", &options, &racy));
+  sluice_executable_free(racy);
 }
 
 void testCompiling(void) {

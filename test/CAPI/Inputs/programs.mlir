@@ -44,3 +44,18 @@ func.func @polynomial(%x: tensor<2xf32>) -> tensor<2xf32> {
   %sum = arith.addf %cube, %twice : tensor<2xf32>
   return %sum : tensor<2xf32>
 }
+
+func.func @racy(%x: !dev) {
+  %device = sluice.device.current
+  %first = sluice.stream.create %device
+  %second = sluice.stream.create %device
+  %zero = arith.constant 0.0 : f32
+  sluice.dispatch %first {
+    linalg.fill ins(%zero : f32) outs(%x : !dev)
+  }
+  sluice.dispatch %second {
+    linalg.fill ins(%zero : f32) outs(%x : !dev)
+  }
+  sluice.device.synchronize %device
+  return
+}
