@@ -219,8 +219,11 @@ Buffer python::importDLPack(nb::handle object, SluiceStream *chosen) {
                                   "an object of type " +
                                       getTypeName(object));
   nb::object where = object.attr("__dlpack_device__")();
-  SluiceDevice *holder =
-      findHolder({int32_t(nb::int_(where[0])), int32_t(nb::int_(where[1]))});
+  Location location = {};
+  if (!PyArg_Parse(where.ptr(), "(ii):__dlpack_device__", &location.type,
+                   &location.index))
+    throw nb::python_error();
+  SluiceDevice *holder = findHolder(location);
   if (!holder)
     return importCapsule(requestCapsule(object, nb::none()));
 
