@@ -71,6 +71,12 @@ typedef enum SluiceDeviceFlags {
   /// Kernels, copies and fills that the driver already holds still run after a
   /// failure. Host functions, and work enqueued once it is known, do not.
   SLUICE_DEVICE_RUNS_ENQUEUED_WORK = 4,
+  /// The table's three graph entries work on this device.
+  SLUICE_DEVICE_REPLAYS_GRAPHS = 8,
+  /// A graph may be launched with new values while it is pending, and the
+  /// pending launches keep theirs. Without this, a pending graph is launched
+  /// again only if nothing has changed and none of its kernels can fail.
+  SLUICE_DEVICE_UPDATES_PENDING_GRAPHS = 16,
 } SluiceDeviceFlags;
 
 /// The runtime sets `size` and zeroes the rest.
@@ -136,6 +142,39 @@ typedef struct SluiceCallback {
   /// Any other callback may block, and must not hold up other streams.
   bool brief;
 } SluiceCallback;
+
+/// One piece of a graph's work.
+typedef struct SluiceGraphNode {
+  size_t size;
+  /// Exactly one of these is set, as for the entry of its name. Both sides of a
+  /// copy are device memory.
+  const SluiceLaunch *launch;
+  const SluiceCopy *copy;
+  const SluiceFill *fill;
+  /// What kernelLoad returned for the launch's kernel.
+  void *loaded;
+  /// The earlier nodes that must finish first. None implies another.
+  const uint32_t *dependencies;
+  size_t dependencyCount;
+  /// Stands for the stream that the work was given to. The nodes of a lane run
+  /// one after another, and have that stream's priority.
+  uint32_t lane;
+  int32_t priority;
+} SluiceGraphNode;
+
+/// Work that is enqueued as a whole, many times. It and all that it points to
+/// live until the graph is destroyed. Between launches the runtime may rewrite
+/// a launch's arguments and allocations, a copy's addresses, and a fill's
+/// target and pattern. Nothing else changes.
+typedef struct SluiceGraph {
+  size_t size;
+  /// There is at least one.
+  const SluiceGraphNode *const *nodes;
+  size_t nodeCount;
+  size_t laneCount;
+  /// That of every stream that the graph is launched on.
+  int32_t priority;
+} SluiceGraph;
 
 typedef struct SluiceBackend {
   /// sizeof(SluiceBackend) and SLUICE_BACKEND_VERSION, as the backend saw them.
@@ -219,6 +258,24 @@ typedef struct SluiceBackend {
   int32_t (*eventImport)(void *device, const SluiceEventHandle *handle,
                          void **event);
   int32_t (*eventDestroy)(void *device, void *event);
+
+  /// Needed with SLUICE_DEVICE_REPLAYS_GRAPHS. Calls for one graph never
+  /// overlap. If graphCreate fails, for whatever reason, the runtime enqueues
+  /// the work piece by piece instead.
+  int32_t (*graphCreate)(void *device, const SluiceGraph *graph,
+                         void **created);
+  /// Enqueues all the nodes as one piece of work. `changed` lists, in order,
+  /// those that were rewritten since the graph was created or last enqueued.
+  /// Its pending launches are all on `stream`, and memoryFree has not been
+  /// called since graphCreate.
+  ///
+  /// SLUICE_UNSUPPORTED says that nothing was enqueued, and that the runtime
+  /// should enqueue the work piece by piece this time.
+  int32_t (*graphLaunch)(void *device, void *stream, SluiceTicket ticket,
+                         void *created, const uint32_t *changed,
+                         size_t changedCount);
+  /// No launch of the graph is pending, and its kernels are still loaded.
+  void (*graphDestroy)(void *device, void *created);
 } SluiceBackend;
 
 #ifdef __cplusplus

@@ -117,6 +117,8 @@ void Backend::probe() {
     SluiceDeviceInfo &info = infos.emplace_back();
     info.size = sizeof(info);
     code = table.deviceDescribe(table.self, index, &info);
+    if (!table.graphCreate || !table.graphLaunch || !table.graphDestroy)
+      info.flags &= ~SLUICE_DEVICE_REPLAYS_GRAPHS;
   }
 
   if (code != SLUICE_OK)

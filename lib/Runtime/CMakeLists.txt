@@ -33,6 +33,12 @@ add_library(SluiceRuntime SHARED
   Plugins/PluginLibrary.cpp
   Plugins/Plugins.cpp
 
+  Replay/Graph.cpp
+  Replay/HeldMemory.cpp
+  Replay/Recorder.cpp
+  Replay/ReplaySite.cpp
+  Replay/Tape.cpp
+
   Backends/MTIA/MTIABackend.cpp
 
   Backends/CPU/CPUBackend.cpp
@@ -41,6 +47,7 @@ add_library(SluiceRuntime SHARED
   Backends/CPU/HostThreads.cpp
   Backends/CPU/Job.cpp
   Backends/CPU/Scheduler.cpp
+  Backends/CPU/TaskGraph.cpp
   Backends/CPU/ThreadCount.cpp
   Backends/CPU/Threading.cpp
   Backends/CPU/Transfers.cpp

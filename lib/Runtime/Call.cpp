@@ -3,6 +3,7 @@
 #include "sluice/Runtime/Call.h"
 #include "CallState.h"
 #include "DeviceState.h"
+#include "Replay/Recorder.h"
 
 using namespace sluice;
 using namespace sluice::runtime;
@@ -31,6 +32,8 @@ Status SluiceCall::unwind() {
 Status SluiceCall::finish() {
   if (std::exchange(finished, true))
     return failure;
+  if (recorder) [[unlikely]]
+    (void)recorder->interrupt();
   if (!failure.ok())
     failure = unwind();
   thread.exitScopes(outerScopeDepth);
@@ -106,6 +109,8 @@ bool Call::ownsStream(const SluiceStream *stream) const {
 }
 
 Result<Buffer> Call::detachAllocation(void *allocation) {
+  if (state->recorder)
+    SLUICE_TRY(state->recorder->interrupt());
   SLUICE_TRY_ASSIGN(Block * block, state->findOwned(allocation));
   state->disown(*block);
   BlockTable::get().disown(*block);

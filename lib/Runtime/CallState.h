@@ -9,6 +9,7 @@
 
 namespace sluice::runtime {
 class Program;
+class Recorder;
 } // namespace sluice::runtime
 
 /// What one invocation owns, and how it failed. Used only by its own thread.
@@ -46,6 +47,8 @@ struct SluiceCall {
   sluice::runtime::Program *const program;
   SluiceDevice &device;
   sluice::runtime::ThreadState &thread;
+  /// Set while work is being held back for replay.
+  sluice::runtime::Recorder *recorder = nullptr;
 
 private:
   /// The thread's count of calls, this one included.

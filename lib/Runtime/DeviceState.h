@@ -38,6 +38,9 @@ struct SluiceDevice {
     return {};
   }
   void unloadKernel(void *loaded);
+  void destroyGraph(void *created) {
+    backend.table.graphDestroy(native, created);
+  }
 
   sluice::runtime::Backend &backend;
   const int32_t index;
@@ -50,6 +53,9 @@ struct SluiceDevice {
   sluice::runtime::StreamPool streams;
   sluice::runtime::RecordPool records;
   sluice::runtime::CachingAllocator allocator;
+  /// Rises before memory goes back to the backend. Its address may then come to
+  /// mean other memory, which makes older graphs stale.
+  std::atomic<uint64_t> freeCount = 0;
 
 private:
   Status takeError(const char *action, int32_t code) const;

@@ -9,6 +9,7 @@
 #include "CallState.h"
 #include "DeviceState.h"
 #include "Operations.h"
+#include "Replay/Interception.h"
 
 using namespace sluice;
 using namespace sluice::runtime;
@@ -63,6 +64,18 @@ static int32_t enter(std::string_view backend, SluiceCall *call,
     call->fail(status, location);
     return false;
   };
+  if (Recorder *recorder = call->recorder) {
+    // A bad handle is reported below, after the work that came before it.
+    Disposition disposition =
+        (checkArgument(*call, arguments).ok() && ...)
+            ? intercept<Operation>(*recorder, location, arguments...)
+            : Disposition::Interrupt;
+    if (disposition == Disposition::HeldBack)
+      return 0;
+    if (disposition == Disposition::Interrupt &&
+        !succeeds(recorder->interrupt()))
+      return call->getFailureCode();
+  }
   // A host function uses no device, so any backend's entry points serve it.
   if (backend != "plugin" && call->device.backend.type != backend &&
       call->program) [[unlikely]]

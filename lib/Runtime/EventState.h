@@ -26,11 +26,15 @@ struct SluiceEvent : sluice::runtime::ListNode<SluiceEvent> {
   /// Makes `stream` wait for this event.
   Status orderBefore(SluiceStream &stream);
 
+  bool isPlain() const { return flags == 0 && !shared; }
+
   std::atomic<bool> released = false;
   /// The call that must release the event, if one must.
   std::atomic<const SluiceCall *> owner = nullptr;
   /// Null before the first record.
   std::atomic<SluiceDevice *> device = nullptr;
+  /// Where the owner's Recorder keeps the event, if it does.
+  uint32_t recorderSlot = 0;
 
 private:
   /// Null before the first record.

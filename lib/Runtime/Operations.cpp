@@ -4,6 +4,7 @@
 #include "CallState.h"
 #include "DeviceState.h"
 #include "ProgramState.h"
+#include "Replay/Recorder.h"
 #include "SyncReport.h"
 #include "sluice/Runtime/Program.h"
 #include "sluice/Runtime/Registry.h"
@@ -308,6 +309,20 @@ Status Operations::host_call(SluiceStream *stream, SluiceHostFunction function,
       {static_cast<const std::byte *>(arguments),
        static_cast<size_t>(argumentsSize)},
       {allocations, static_cast<size_t>(allocationCount)});
+}
+
+Status Operations::replay_begin(SluiceStream *stream, int64_t site) {
+  SLUICE_TRY(call.thread.checkMayUseDevices());
+  if (stream->device.info.flags & SLUICE_DEVICE_REPLAYS_GRAPHS) {
+    ProgramState &program = *call.program->state;
+    if (ReplaySite &found = program.getReplaySite(site); found.admit())
+      found.takeRecorder(*stream).begin(call, program, *stream);
+  }
+  return {};
+}
+
+Status Operations::replay_end() {
+  return call.recorder ? call.recorder->end(location) : Status();
 }
 
 Status Operations::fail(const SluiceFault *fault) {

@@ -66,6 +66,21 @@ Result<void *> ProgramState::getGlobal(SluiceDevice &device, const void *image,
   return address;
 }
 
+ReplaySite &ProgramState::getReplaySite(int64_t number) {
+  auto find = [&] {
+    return replaySites.find(number, [&](const NumberedSite &known) {
+      return known.number == number;
+    });
+  };
+  if (NumberedSite *known = find()) [[likely]]
+    return *known->site;
+  std::lock_guard lock(loadMutex);
+  if (NumberedSite *known = find())
+    return *known->site;
+  return *replaySites.insert(number, {number, std::make_unique<ReplaySite>()})
+              .site;
+}
+
 ProgramState::~ProgramState() {
   if (Process::isForkedChild())
     return;
@@ -75,6 +90,7 @@ ProgramState::~ProgramState() {
     if (!use.stream->hasCompleted(use.ticket))
       (void)use.stream->drain();
   });
+  replaySites.forEach([](NumberedSite &known) { known.site.reset(); });
   kernels.forEach([](const LoadedKernel &kernel) {
     kernel.device->unloadKernel(kernel.handle);
   });

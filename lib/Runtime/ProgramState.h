@@ -4,6 +4,7 @@
 #define SLUICE_LIB_RUNTIME_PROGRAMSTATE_H
 
 #include "ADT/InsertOnlyTable.h"
+#include "Replay/ReplaySite.h"
 #include "StreamState.h"
 #include "sluice/Runtime/Allocator.h"
 
@@ -13,10 +14,15 @@ inline const char *getName(const SluiceKernel &kernel) {
   return kernel.name ? kernel.name : "unnamed";
 }
 
+/// Waiting for a kernel that cannot fault needs no help from the host.
+inline bool mayFault(const SluiceKernel &kernel) {
+  return !kernel.deviceInterface || kernel.deviceInterface->faultCount != 0;
+}
+
 /// Safe to use from any thread. Once warm, a launch takes no lock here.
 class ProgramState {
 public:
-  /// Waits for the program's work, and unloads its kernels.
+  /// Waits for the program's work, and drops its graphs and kernels.
   ~ProgramState();
 
   /// Sets `loaded` to the backend's handle of `kernel`.
@@ -45,7 +51,14 @@ public:
       lastUses.insert(hash, point);
   }
 
+  ReplaySite &getReplaySite(int64_t number);
+
 private:
+  struct NumberedSite {
+    int64_t number;
+    std::unique_ptr<ReplaySite> site;
+  };
+
   struct LoadedKernel {
     SluiceDevice *device;
     int32_t index;
@@ -76,6 +89,7 @@ private:
   InsertOnlyTable<LoadedGlobal, 512> globals;
   std::vector<Buffer> globalMemory;
   InsertOnlyTable<Point, 64> lastUses;
+  InsertOnlyTable<NumberedSite, 16> replaySites;
 };
 
 } // namespace sluice::runtime

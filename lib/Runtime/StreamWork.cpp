@@ -2,37 +2,13 @@
 
 #include "CallState.h"
 #include "DeviceState.h"
+#include "Enqueue.h"
 #include "ProgramState.h"
-#include "StreamState.h"
 #include "sluice/Runtime/Program.h"
 #include "sluice/Runtime/Stream.h"
 
 using namespace sluice;
 using namespace sluice::runtime;
-
-/// Notes what the work uses, and has `submit` hand it to the backend, unless it
-/// follows a failure.
-template <typename Submit>
-static Status enqueue(SluiceStream &stream, ThreadState &thread,
-                      std::span<void *const> allocations, Submit submit) {
-  for (bool ordered = false;; ordered = true) {
-    {
-      Submission submission(stream, thread);
-      if (submission.isSkipped()) [[unlikely]]
-        return {};
-      BlockTable::Access access = submission.noteUse(allocations);
-      if (access == BlockTable::Access::Freed) [[unlikely]]
-        return invalidArgument("the work uses memory that has been freed");
-      if (access == BlockTable::Access::Ready || ordered) [[likely]]
-        return submit(submission);
-    }
-    // A block was reused early for another stream, which this one has not
-    // waited for. The work that used it before must still come first.
-    for (void *allocation : allocations)
-      for (Point point : BlockTable::get().getReadyPoints(allocation))
-        SLUICE_TRY(stream.orderAfter(point));
-  }
-}
 
 /// The number of blocks.
 static Result<int64_t> countBlocks(const SluiceLaunch &launch) {
@@ -51,11 +27,6 @@ static Result<int64_t> countBlocks(const SluiceLaunch &launch) {
        __builtin_mul_overflow(blocks, z, &blocks)))
     return refuse("overflows a 64-bit count");
   return blocks;
-}
-
-/// Waiting for a kernel that cannot fault needs no help from the host.
-static bool mayFault(const SluiceKernel &kernel) {
-  return !kernel.deviceInterface || kernel.deviceInterface->faultCount != 0;
 }
 
 Status Stream::launch(Program &program, const SluiceLaunch &launch) const {

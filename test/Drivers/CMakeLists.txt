@@ -5,7 +5,7 @@ set(SLUICE_DOUBLES_DIR ${PROJECT_BINARY_DIR}/lib/doubles)
 add_custom_target(sluice-doubles)
 add_subdirectory(Doubles)
 
-add_executable(SluiceDriverTests DriverTest.cpp KernelTest.cpp)
+add_executable(SluiceDriverTests DriverTest.cpp GraphTest.cpp KernelTest.cpp)
 target_link_libraries(SluiceDriverTests PRIVATE SluiceTestFixtures
   GTest::gmock_main ${CMAKE_DL_LIBS})
 foreach(vendor CUDA CUBLAS HIP)

@@ -1,12 +1,11 @@
 //===- KernelTest.cpp - Modules, launches, faults and BLAS ----------------===//
 
-#include "Fixture.h"
+#include "KernelFixture.h"
 
 #include <bit>
 #include <cmath>
 #include <cstring>
 #include <elf.h>
-#include <fstream>
 
 using namespace sluice;
 using namespace sluice::runtime;
@@ -15,36 +14,7 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-static std::string makePTX(const char *version) {
-  std::string text = std::string(".version ") + version + "\n.target sm_80\n";
-  for (auto [name, count] :
-       {std::pair("plain", 2), {"checked", 3}, {"product", 16}}) {
-    text += std::string(".visible .entry ") + name + "(.param .u64 p0";
-    for (int i = 1; i < count; ++i)
-      text += ", .param .u64 p" + std::to_string(i);
-    text += ") { ret; }\n";
-  }
-  return text + '\0';
-}
-
-static constexpr SluiceBufferUse kWords[] = {{4, 3}, {4, 3}, {4, 3}};
-static constexpr const char *kFaults[] = {"first", "index {0} is past {1}"};
-static constexpr SluiceDeviceInterface kPlain = {kWords, 1, 1,      nullptr,
-                                                 0,      0, nullptr};
-static constexpr SluiceDeviceInterface kChecked = {kWords, 1, 0,      kFaults,
-                                                   2,      0, nullptr};
-
 namespace {
-struct PlainArguments {
-  SluiceBufferArgument data;
-  int64_t value;
-};
-
-struct ProductArguments {
-  std::array<SluiceBufferArgument, 3> buffers;
-  SluiceMatmulShape shape;
-};
-
 /// Holds zero or a normal number, rounded to 8 bits with ties to even.
 struct BFloat16 {
   explicit BFloat16(double value) {
@@ -58,50 +28,12 @@ struct BFloat16 {
   uint16_t bits;
 };
 
-class KernelTest : public DriverTest {
+class KernelTest : public KernelFixture {
 protected:
-  void SetUp() override {
-    DriverTest::SetUp();
-    std::ifstream file(getSetting("DOUBLE_CODE_OBJECT"));
-    code = isHIP ? std::string(std::istreambuf_iterator(file), {})
-                 : makePTX("7.3");
-    if (!driver || code.empty())
-      GTEST_SKIP() << "there is no double, or no clang for an AMD code object";
-    driver->setKernelBody([this](const Launch &launch) {
-      launches.push_back(launch);
-      // `checked` fails if its buffer is not null.
-      if (launch.name != "checked" || launch.parameters[0] == 0)
-        return;
-      auto &record =
-          *reinterpret_cast<SluiceFaultRecord *>(launch.parameters[1]);
-      if (record.token == 0)
-        record = {static_cast<uint32_t>(launch.parameters[2]), 1, {12, 10}};
-    });
-  }
-
-  const SluiceKernel &define(const char *name,
-                             const SluiceDeviceInterface &interface) {
-    return kernels.emplace_back(SluiceKernel{
-        device.getKernelFormat(), static_cast<int32_t>(kernels.size()), name,
-        code.data(), code.size(), &interface});
-  }
-  Status launchPlain(Stream stream, const SluiceKernel &kernel,
-                     int64_t value = 0) {
-    return stream.launch(program,
-                         makeLaunch(kernel, PlainArguments{{}, value}));
-  }
-  Status launchChecked(Stream stream, const SluiceKernel &kernel, bool fails) {
-    return stream.launch(
-        program, makeLaunch(kernel, SluiceBufferArgument{nullptr, fails, 0}));
-  }
   /// Multiplies small integers, and returns whether BLAS did it.
   template <typename T>
   bool multiply(SluiceFloatType element, SluiceMatmulShape shape,
                 bool accumulate);
-
-  std::string code;
-  std::deque<SluiceKernel> kernels;
-  std::vector<Launch> launches;
 };
 } // namespace
 

@@ -18,8 +18,8 @@ static size_t getClassStep(size_t size) {
   return std::max(std::bit_floor(size) / 4, Allocator::kAlignment);
 }
 
-/// An empty allocation takes a block too, so that it has an address of its own.
-static size_t roundUpToClass(size_t size) {
+// An empty allocation takes a block too, so that it has an address of its own.
+size_t CachingAllocator::roundUpToClass(size_t size) {
   size_t step = getClassStep(size);
   return (std::max<size_t>(size, 1) + step - 1) & ~(step - 1);
 }
@@ -71,15 +71,22 @@ void CachingAllocator::countAllocation(const Block &block) {
       std::max(statistics.peakBytesInUse, statistics.bytesInUse);
 }
 
-Block *CachingAllocator::takeCached(size_t capacity, SluiceStream *stream) {
+Block *CachingAllocator::takeCached(size_t capacity, SluiceStream *stream,
+                                    const void *preferred) {
   std::lock_guard lock(mutex);
   IntrusiveList<Block> &blocks = cached[getClassIndex(capacity)];
   CompletionCheck isDone;
-  Block *block = blocks.find([&](Block &candidate) {
+  auto isReady = [&](Block &candidate) {
     return std::ranges::all_of(candidate.uses, [&](Point use) {
       return (stream && stream->isOrderedAfter(use)) || isDone(use);
     });
-  });
+  };
+  auto isPreferred = [&](Block &candidate) {
+    return candidate.address == preferred;
+  };
+  Block *block = preferred ? blocks.find(isPreferred) : nullptr;
+  if (!block || !isReady(*block))
+    block = blocks.find(isReady);
   if (!block)
     return nullptr;
   blocks.remove(*block);
@@ -182,7 +189,8 @@ Result<Block *> CachingAllocator::createBlockOrReclaim(size_t size,
 }
 
 Result<Block *> CachingAllocator::allocate(int64_t size, SluiceStream *stream,
-                                           const SluiceCall *owner) {
+                                           const SluiceCall *owner,
+                                           const void *preferred) {
   SLUICE_TRY(device ? device->init() : Process::beginUse());
   if (size < 0)
     return invalidArgument(
@@ -192,7 +200,7 @@ Result<Block *> CachingAllocator::allocate(int64_t size, SluiceStream *stream,
                            " on a stream of ", stream->device.name);
 
   size_t capacity = roundUpToClass(size);
-  Block *block = takeCached(capacity, stream);
+  Block *block = takeCached(capacity, stream, preferred);
   if (!block) {
     SLUICE_TRY_ASSIGN(bool waited, holdBack(capacity));
     block = waited ? takeCached(capacity, stream) : nullptr;
@@ -262,14 +270,16 @@ Status CachingAllocator::freeIdleBlocks(bool (*chosen)(const Block &)) {
   Status failures;
   while (std::unique_ptr<Block> block{idle.popFront()}) {
     BlockTable::get().erase(*block);
-    if (block->source)
+    if (block->source) {
       block->source->deallocate(block->address, block->capacity);
-    else if (device)
+    } else if (device) {
+      ++device->freeCount;
       joinFailure(failures,
                   device->call<&SluiceBackend::memoryFree>(
                       "freeing memory", block->address, block->capacity));
-    else
+    } else {
       freeHostMemory(block->address, block->capacity);
+    }
   }
   return failures;
 }

@@ -19,10 +19,14 @@ public:
   /// A null `device` stands for host memory.
   explicit CachingAllocator(SluiceDevice *device) : device(device) {}
   static CachingAllocator &getHost();
+  /// The capacity of a block for `size` bytes.
+  static size_t roundUpToClass(size_t size);
 
-  /// Without a `stream`, no pending work uses the block.
+  /// Without a `stream`, no pending work uses the block. Of the cached blocks
+  /// that would do, the one at `preferred` comes first.
   Result<Block *> allocate(int64_t size, SluiceStream *stream,
-                           const SluiceCall *owner);
+                           const SluiceCall *owner,
+                           const void *preferred = nullptr);
   /// All that `stream` holds counts as a use of the block. It may be null.
   void deallocate(Block &block, SluiceStream *stream);
 
@@ -41,7 +45,8 @@ private:
   /// Four classes for each doubling of the size.
   static constexpr size_t kClassCount = 4 * 64;
 
-  Block *takeCached(size_t capacity, SluiceStream *stream);
+  Block *takeCached(size_t capacity, SluiceStream *stream,
+                    const void *preferred = nullptr);
   /// Waits for a block of this class if too many are pending, and says so.
   Result<bool> holdBack(size_t capacity);
   Result<Block *> createBlock(size_t capacity, SluiceStream *stream);

@@ -5,7 +5,8 @@
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 include_directories(..)
 
-add_library(SluiceDoubleMachine OBJECT Machine.cpp Resources.cpp Signatures.cpp)
+add_library(SluiceDoubleMachine OBJECT Graphs.cpp Machine.cpp Resources.cpp
+  Signatures.cpp)
 add_library(SluiceDoubleBlas OBJECT Blas.cpp)
 
 function(add_double target folder)

@@ -89,6 +89,33 @@ static Error loadModule(CUmodule *module, const void *text, unsigned count,
   return error ? error : gpu.addModule(module, text, signatures);
 }
 
+static Machine::Operation describe(const CUDA_KERNEL_NODE_PARAMS_v1 &node) {
+  return Machine::get().describeLaunch(
+      node.func, {node.gridDimX, node.gridDimY, node.gridDimZ},
+      {node.blockDimX, node.blockDimY, node.blockDimZ}, node.kernelParams,
+      node.extra, CU_LAUNCH_PARAM_END);
+}
+
+static Machine::Operation describe(const CUDA_MEMCPY3D &node,
+                                   CUcontext context) {
+  Machine &gpu = Machine::get();
+  if (toDevice(context) != Machine::current || node.Height != 1 ||
+      node.Depth != 1 || node.srcMemoryType != CU_MEMORYTYPE_DEVICE ||
+      node.dstMemoryType != CU_MEMORYTYPE_DEVICE)
+    gpu.violate("a copy node is not one row within the current context");
+  return gpu.describeCopy(node.dstDevice + node.dstXInBytes,
+                          node.srcDevice + node.srcXInBytes, node.WidthInBytes);
+}
+
+static Machine::Operation describe(const CUDA_MEMSET_NODE_PARAMS &node,
+                                   CUcontext context) {
+  Machine &gpu = Machine::get();
+  if (toDevice(context) != Machine::current)
+    gpu.violate("a fill node names another context");
+  return gpu.describeFill(node.dst, node.value, node.elementSize, node.width,
+                          node.height);
+}
+
 // The header's macros give each definition its versioned name.
 // clang-format off
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
@@ -131,8 +158,19 @@ CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr address, cuuint32_t va
 CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data) ENTER(Context, gpu.addCallback(stream, [=](Error) { function(data); }, false))
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) ENTER(Context, gpu.beginCapture(stream))
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *out) ENTER(Context, gpu.endCapture(stream, out))
-CUresult cuGraphInstantiateWithFlags(CUgraphExec *out, CUgraph graph, unsigned long long) ENTER(Context, store(out, graph))
-CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) ENTER(Context, gpu.replay(graph, stream))
+
+CUresult cuGraphCreate(CUgraph *out, unsigned flags) ENTER(Context, gpu.makeGraph(out, flags))
+static CUresult cuGraphAddKernelNodeFirst(CUgraphNode *out, CUgraph graph, const CUgraphNode *after, size_t count, const CUDA_KERNEL_NODE_PARAMS_v1 *node) ENTER(Context, gpu.addNode(out, graph, after, count, describe(*node)))
+CUresult cuGraphAddMemcpyNode(CUgraphNode *out, CUgraph graph, const CUgraphNode *after, size_t count, const CUDA_MEMCPY3D *node, CUcontext context) ENTER(Context, gpu.addNode(out, graph, after, count, describe(*node, context)))
+CUresult cuGraphAddMemsetNode(CUgraphNode *out, CUgraph graph, const CUgraphNode *after, size_t count, const CUDA_MEMSET_NODE_PARAMS *node, CUcontext context) ENTER(Context, gpu.addNode(out, graph, after, count, describe(*node, context)))
+CUresult cuGraphKernelNodeSetAttribute(CUgraphNode node, CUkernelNodeAttrID attribute, const CUkernelNodeAttrValue *value) ENTER(Context, attribute == CU_KERNEL_NODE_ATTRIBUTE_PRIORITY ? gpu.setNodePriority(node, value->priority) : NotSupported)
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *out, CUgraph graph, unsigned long long flags) ENTER(Context, gpu.instantiate(out, graph, flags))
+static CUresult cuGraphExecKernelNodeSetParamsFirst(CUgraphExec graph, CUgraphNode old, const CUDA_KERNEL_NODE_PARAMS_v1 *node) ENTER(Context, gpu.updateNode(graph, old, describe(*node)))
+CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec graph, CUgraphNode old, const CUDA_MEMCPY3D *node, CUcontext context) ENTER(Context, gpu.updateNode(graph, old, describe(*node, context)))
+CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec graph, CUgraphNode old, const CUDA_MEMSET_NODE_PARAMS *node, CUcontext context) ENTER(Context, gpu.updateNode(graph, old, describe(*node, context)))
+CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) ENTER(Context, gpu.launchGraph(graph, stream))
+CUresult cuGraphExecDestroy(CUgraphExec graph) ENTER(Context, gpu.destroyExecutable(graph))
+CUresult cuGraphDestroy(CUgraph graph) ENTER(Context, gpu.destroyGraph(graph))
 
 CUresult cuEventCreate(CUevent *out, unsigned flags) ENTER(Context, gpu.makeEvent(out, flags))
 CUresult cuEventDestroy(CUevent event) ENTER(Context, gpu.destroyEvent(event))
@@ -163,6 +201,9 @@ static CUresult otherVersion() ENTER(Nothing, gpu.refuse(InvalidValue, "a functi
 } // namespace
 
 #define SINCE(version, name) {#name, version, reinterpret_cast<void *>(name)}
+/// For a function that the header knows only in a later version.
+#define FIRST(version, name)                                                   \
+  {#name, version, reinterpret_cast<void *>(name##First)}
 #define OTHER(version, name)                                                   \
   {                                                                            \
     #name, version, reinterpret_cast<void *>(otherVersion)                     \
@@ -197,6 +238,12 @@ static const Symbol kSymbols[] = {
     SINCE(4010, cuIpcOpenEventHandle), SINCE(2010, cuModuleLoadDataEx),
     SINCE(2000, cuModuleUnload), SINCE(2000, cuModuleGetFunction),
     SINCE(2020, cuFuncGetAttribute), SINCE(4000, cuLaunchKernel),
+    SINCE(10000, cuGraphCreate), FIRST(10000, cuGraphAddKernelNode),
+    SINCE(10000, cuGraphAddMemcpyNode), SINCE(10000, cuGraphAddMemsetNode),
+    SINCE(11000, cuGraphKernelNodeSetAttribute), FIRST(10010, cuGraphExecKernelNodeSetParams),
+    SINCE(10020, cuGraphExecMemcpyNodeSetParams), SINCE(10020, cuGraphExecMemsetNodeSetParams),
+    SINCE(10000, cuGraphExecDestroy), SINCE(10000, cuGraphDestroy),
+    OTHER(12000, cuGraphAddKernelNode), OTHER(12000, cuGraphExecKernelNodeSetParams),
     OTHER(12050, cuStreamGetCtx), OTHER(13000, cuCtxSynchronize)};
 // clang-format on
 

@@ -63,6 +63,25 @@ static Error loadModule(hipModule_t *module, const void *image) {
   return error ? error : gpu.addModule(module, image, signatures);
 }
 
+static Machine::Operation describe(const hipKernelNodeParams &node) {
+  return Machine::get().describeLaunch(
+      node.func, {node.gridDim.x, node.gridDim.y, node.gridDim.z},
+      {node.blockDim.x, node.blockDim.y, node.blockDim.z}, node.kernelParams,
+      node.extra, HIP_LAUNCH_PARAM_END);
+}
+
+static Machine::Operation describe(void *target, const void *source,
+                                   size_t bytes, hipMemcpyKind kind) {
+  if (kind != hipMemcpyDeviceToDevice)
+    Machine::get().violate("a copy node is not within device memory");
+  return Machine::get().describeCopy(at(target), at(source), bytes);
+}
+
+static Machine::Operation describe(const hipMemsetParams &node) {
+  return Machine::get().describeFill(at(node.dst), node.value, node.elementSize,
+                                     node.width, node.height);
+}
+
 const char *hipGetErrorName(hipError_t error) {
 #define NAME(error)                                                            \
   {                                                                            \
@@ -133,6 +152,21 @@ hipError_t hipStreamSynchronize(hipStream_t stream) ENTER(Context, gpu.finishStr
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags) ENTER(Context, gpu.waitEvent(stream, event, flags))
 hipError_t hipStreamWaitValue32(hipStream_t stream, void *address, uint32_t value, unsigned flags, uint32_t mask) ENTER(Context, flags == hipStreamWaitValueEq && mask == UINT32_MAX ? gpu.waitValue(stream, at(address), value) : NotSupported)
 hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t function, void *data, unsigned flags) ENTER(Context, flags ? gpu.refuse(InvalidValue, "the flags must be 0") : gpu.addCallback(stream, [=](Error status) { function(stream, static_cast<hipError_t>(status), data); }, true))
+
+hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode) ENTER(Context, gpu.beginCapture(stream))
+hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t *out) ENTER(Context, gpu.endCapture(stream, out))
+hipError_t hipGraphCreate(hipGraph_t *out, unsigned flags) ENTER(Context, gpu.makeGraph(out, flags))
+hipError_t hipGraphAddKernelNode(hipGraphNode_t *out, hipGraph_t graph, const hipGraphNode_t *after, size_t count, const hipKernelNodeParams *node) ENTER(Context, RELEASE < 6 ? gpu.refuse(InvalidValue, "a node cannot hold a module's function") : gpu.addNode(out, graph, after, count, describe(*node)))
+hipError_t hipGraphAddMemcpyNode1D(hipGraphNode_t *out, hipGraph_t graph, const hipGraphNode_t *after, size_t count, void *to, const void *from, size_t bytes, hipMemcpyKind kind) ENTER(Context, gpu.addNode(out, graph, after, count, describe(to, from, bytes, kind)))
+hipError_t hipGraphAddMemsetNode(hipGraphNode_t *out, hipGraph_t graph, const hipGraphNode_t *after, size_t count, const hipMemsetParams *node) ENTER(Context, gpu.addNode(out, graph, after, count, describe(*node)))
+hipError_t hipGraphInstantiate(hipGraphExec_t *out, hipGraph_t graph, hipGraphNode_t *, char *, size_t) ENTER(Context, gpu.instantiate(out, graph, 0))
+hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t *out, hipGraph_t graph, unsigned long long flags) ENTER(Context, gpu.instantiate(out, graph, flags))
+hipError_t hipGraphExecKernelNodeSetParams(hipGraphExec_t graph, hipGraphNode_t old, const hipKernelNodeParams *node) ENTER(Context, gpu.updateNode(graph, old, describe(*node)))
+hipError_t hipGraphExecMemcpyNodeSetParams1D(hipGraphExec_t graph, hipGraphNode_t old, void *to, const void *from, size_t bytes, hipMemcpyKind kind) ENTER(Context, gpu.updateNode(graph, old, describe(to, from, bytes, kind)))
+hipError_t hipGraphExecMemsetNodeSetParams(hipGraphExec_t graph, hipGraphNode_t old, const hipMemsetParams *node) ENTER(Context, gpu.updateNode(graph, old, describe(*node)))
+hipError_t hipGraphLaunch(hipGraphExec_t graph, hipStream_t stream) ENTER(Context, gpu.launchGraph(graph, stream))
+hipError_t hipGraphExecDestroy(hipGraphExec_t graph) ENTER(Context, gpu.destroyExecutable(graph))
+hipError_t hipGraphDestroy(hipGraph_t graph) ENTER(Context, gpu.destroyGraph(graph))
 
 hipError_t hipEventCreateWithFlags(hipEvent_t *out, unsigned flags) ENTER(Context, gpu.makeEvent(out, flags))
 hipError_t hipEventDestroy(hipEvent_t event) ENTER(Context, gpu.destroyEvent(event))

@@ -239,33 +239,6 @@ Error Machine::addCallback(void *stream, std::function<void(Error)> body,
       stream, {.callback = std::move(body), .runsAfterError = runsAfterError});
 }
 
-Error Machine::beginCapture(void *handle) {
-  if (!handle)
-    return refuse(NotSupported, "capture cannot start on the legacy stream");
-  Stream *stream = findStream(handle);
-  if (stream)
-    stream->capture.emplace();
-  return stream ? Success : InvalidHandle;
-}
-
-Error Machine::endCapture(void *handle, void *out) {
-  Stream *stream = findStream(handle);
-  if (!stream || !stream->capture)
-    return refuse(InvalidValue, "the stream is not capturing");
-  void *graph = makeHandle();
-  graphs[graph] = *std::exchange(stream->capture, std::nullopt);
-  return store(out, graph);
-}
-
-Error Machine::replay(void *graph, void *stream) {
-  if (!graphs.contains(graph))
-    return refuse(InvalidHandle, "there is no such graph");
-  for (const Work &work : graphs[graph])
-    if (Error error = enqueue(stream, work))
-      return error;
-  return Success;
-}
-
 /// Runs one piece of work whose turn has come, if there is one.
 bool Machine::step(bool callbacks) {
   std::vector<Stream *> ready;

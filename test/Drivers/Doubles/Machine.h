@@ -94,9 +94,6 @@ public:
   Error waitValue(void *stream, Address address, uint32_t value);
   Error addCallback(void *stream, std::function<void(Error)> body,
                     bool runsAfterError);
-  Error beginCapture(void *handle);
-  Error endCapture(void *handle, void *out);
-  Error replay(void *graph, void *stream);
 
   Error makeEvent(void *out, unsigned flags);
   Error destroyEvent(void *handle);
@@ -112,6 +109,32 @@ public:
   Error launch(void *handle, std::array<unsigned, 3> grid,
                std::array<unsigned, 3> block, void *streamHandle,
                void **parameters, void **extra, void *end);
+
+  /// What a node of a graph does.
+  struct Operation {
+    std::function<Error(void *stream)> enqueue;
+    /// Null unless it is a kernel.
+    void *function = nullptr;
+    /// What an update cannot change.
+    std::array<size_t, 3> shape = {};
+  };
+  Operation describeLaunch(void *function, std::array<unsigned, 3> grid,
+                           std::array<unsigned, 3> block, void **parameters,
+                           void **extra, void *end);
+  Operation describeCopy(Address target, Address source, size_t bytes);
+  Operation describeFill(Address target, uint32_t value, size_t unit,
+                         size_t width, size_t height);
+  Error beginCapture(void *handle);
+  Error endCapture(void *handle, void *out);
+  Error makeGraph(void *out, unsigned flags);
+  Error addNode(void *out, void *handle, const void *dependencies, size_t count,
+                const Operation &operation);
+  Error setNodePriority(void *node, int priority);
+  Error instantiate(void *out, void *handle, uint64_t flags);
+  Error updateNode(void *handle, void *node, const Operation &operation);
+  Error launchGraph(void *handle, void *streamHandle);
+  Error destroyExecutable(void *handle);
+  Error destroyGraph(void *handle);
 
   std::vector<std::string> takeViolations() override;
   size_t countCalls(const std::string &part) override;
@@ -174,6 +197,20 @@ private:
     std::string name;
     std::vector<size_t> parameters;
   };
+  struct Node {
+    Operation operation;
+    std::vector<size_t> dependencies = {};
+    int priority = 0;
+  };
+  struct Executable {
+    void *graph;
+    std::vector<Node> nodes;
+    bool usesPriorities;
+    /// Streams that nobody else sees, on which the branches run.
+    std::vector<void *> lanes = {};
+    /// The end of the last launch.
+    std::shared_ptr<Mark> end = {};
+  };
   struct Device {
     bool retained = false;
     Error lost = Success;
@@ -192,6 +229,11 @@ private:
   Error enqueue(void *handle, Work work);
   Error enqueueOn(void *stream, std::vector<Range> ranges, Routine body);
   Error finish(const Stream &stream, uint64_t position, bool block);
+  std::shared_ptr<Mark> addMark(void *handle);
+  Error waitFor(void *handle, const std::shared_ptr<Mark> &mark);
+  void *takeLane();
+  Error tryOut(const Operation &operation);
+  bool isInGraph(void *module);
   bool step(bool callbacks);
   void work(bool callbacks);
 
@@ -212,7 +254,11 @@ private:
   std::map<Address, Memory> memory;
   std::map<void *, Module> modules;
   std::map<void *, Function> functions;
-  std::map<void *, std::vector<Work>> graphs;
+  std::map<void *, std::vector<Node>> graphs;
+  /// The graph of each node, and its place there.
+  std::map<void *, std::pair<void *, size_t>> nodes;
+  std::map<void *, Executable> executables;
+  std::vector<void *> spareLanes;
 
   std::vector<std::string> violations;
   std::map<std::string_view, size_t> calls;

@@ -165,12 +165,17 @@ Error Machine::record(void *handle, void *streamHandle) {
   if (kDialect.isHIP && event->mark &&
       event->mark->stream->done < event->mark->position)
     return refuse(InvalidValue, "recording a pending event is undefined");
+  event->mark = addMark(streamHandle);
+  return Success;
+}
+
+std::shared_ptr<Machine::Mark> Machine::addMark(void *handle) {
+  Stream *stream = findStream(handle);
   auto mark = std::make_shared<Mark>();
-  enqueue(streamHandle,
+  enqueue(handle,
           {.run = [mark] { mark->time = std::chrono::steady_clock::now(); }});
   *mark = {stream, stream->added, stream->clock};
-  event->mark = mark;
-  return Success;
+  return mark;
 }
 
 Error Machine::waitEvent(void *streamHandle, void *handle, unsigned flags) {
@@ -180,13 +185,17 @@ Error Machine::waitEvent(void *streamHandle, void *handle, unsigned flags) {
     return InvalidHandle;
   if (flags != 0)
     return refuse(InvalidValue, "the flags must be 0");
-  std::shared_ptr<Mark> mark = event->mark;
+  return waitFor(streamHandle, event->mark);
+}
+
+Error Machine::waitFor(void *handle, const std::shared_ptr<Mark> &mark) {
+  Stream *stream = findStream(handle);
   if (!mark)
     return Success;
   stream->clock.resize(std::max(stream->clock.size(), mark->clock.size()));
   for (size_t i = 0; i < mark->clock.size(); ++i)
     stream->clock[i] = std::max(stream->clock[i], mark->clock[i]);
-  return enqueue(streamHandle, {.isReady = [mark] {
+  return enqueue(handle, {.isReady = [mark] {
                    return mark->stream->done >= mark->position;
                  }});
 }
@@ -243,6 +252,8 @@ Error Machine::addModule(void *out, const void *image, Signatures signatures) {
 }
 
 Error Machine::unloadModule(void *module) {
+  if (isInGraph(module))
+    violate("a module was unloaded, but a graph with its kernel is left");
   std::erase_if(functions,
                 [&](auto &entry) { return entry.second.module == module; });
   return modules.erase(module)

@@ -2,6 +2,7 @@
 
 #include "Backends/CPU/CPUBackend.h"
 #include "Backends/CPU/CPUStream.h"
+#include "Backends/CPU/TaskGraph.h"
 #include "Backends/CPU/ThreadCount.h"
 #include "Backends/CPU/Transfers.h"
 #include "Backends/CPU/Waiter.h"
@@ -72,7 +73,9 @@ static std::string getProcessorName() {
 
 static int32_t deviceDescribe(void *, int32_t, SluiceDeviceInfo *info) {
   info->kind = SLUICE_DEVICE_HOST;
-  info->flags = SLUICE_DEVICE_REPORTS_FAULTS | SLUICE_DEVICE_RERECORDS_EVENTS;
+  info->flags = SLUICE_DEVICE_REPORTS_FAULTS | SLUICE_DEVICE_RERECORDS_EVENTS |
+                SLUICE_DEVICE_REPLAYS_GRAPHS |
+                SLUICE_DEVICE_UPDATES_PENDING_GRAPHS;
   info->kernelFormat = SLUICE_KERNEL_FORMAT_HOST;
   getProcessorName().copy(info->description, sizeof(info->description) - 1);
   return SLUICE_OK;
@@ -191,11 +194,8 @@ static int32_t kernelLoad(void *, const SluiceKernel *kernel, void **loaded) {
 
 static int32_t launch(void *, void *stream, SluiceTicket ticket, void *loaded,
                       const SluiceLaunch *launch) {
-  asStream(stream).enqueueKernel(
-      ticket,
-      Kernel(reinterpret_cast<SluiceHostKernel>(loaded),
-             launch->grid[0] * launch->grid[1] * launch->grid[2], launch->work),
-      launch->arguments, launch->argumentsSize);
+  asStream(stream).enqueueKernel(ticket, Kernel(loaded, *launch),
+                                 launch->arguments, launch->argumentsSize);
   return SLUICE_OK;
 }
 
@@ -215,6 +215,25 @@ static int32_t callback(void *, void *stream, SluiceTicket ticket,
                         const SluiceCallback *callback) {
   asStream(stream).enqueueCallback(ticket, *callback);
   return SLUICE_OK;
+}
+
+static int32_t graphCreate(void *device, const SluiceGraph *graph,
+                           void **created) {
+  *created = new TaskGraph(asDevice(device), *graph);
+  return SLUICE_OK;
+}
+
+static int32_t graphLaunch(void *, void *stream, SluiceTicket ticket,
+                           void *created, const uint32_t *changed,
+                           size_t changedCount) {
+  auto &graph = *static_cast<TaskGraph *>(created);
+  graph.enqueueUpdates(asStream(stream), {changed, changedCount});
+  asStream(stream).enqueueGraph(ticket, graph);
+  return SLUICE_OK;
+}
+
+static void graphDestroy(void *, void *created) {
+  delete static_cast<TaskGraph *>(created);
 }
 
 SluiceBackend cpu::getBackendTable() {
@@ -247,5 +266,8 @@ SluiceBackend cpu::getBackendTable() {
           .deviceSetCurrent = nullptr,
           .eventExport = nullptr,
           .eventImport = nullptr,
-          .eventDestroy = nullptr};
+          .eventDestroy = nullptr,
+          .graphCreate = graphCreate,
+          .graphLaunch = graphLaunch,
+          .graphDestroy = graphDestroy};
 }

@@ -8,13 +8,14 @@
 //===----------------------------------------------------------------------===//
 
 #include "Backends/CPU/CPUStream.h"
+#include "Backends/CPU/TaskGraph.h"
 #include "Backends/CPU/Waiter.h"
 
 using namespace sluice::runtime::cpu;
 
 CPUStream::CPUStream(CPUDevice &device, int32_t priority, void *ring)
     : device(device), priority(priority), queue(ring),
-      job(*this, priority, device.core, device.scheduler.threads) {}
+      job(this, priority, device.core, device.scheduler.threads) {}
 
 //===----------------------------------------------------------------------===//
 // Enqueuing
@@ -50,6 +51,13 @@ void CPUStream::enqueueWait(Milestone awaited) {
   lastWaitEnd.store(end, std::memory_order_relaxed);
 }
 
+void CPUStream::enqueueGraph(SluiceTicket ticket, TaskGraph &graph) {
+  if (graph.isTiny() && mayRunAtOnce())
+    graph.runSerially(ticket);
+  else
+    enqueue(&graph, ticket, nullptr, 0);
+}
+
 //===----------------------------------------------------------------------===//
 // Advancing
 //===----------------------------------------------------------------------===//
@@ -67,6 +75,10 @@ const Command *CPUStream::advanceToKernel(Runner *runner,
     }
     if (std::holds_alternative<Kernel>(command->action))
       return command;
+    if (const auto *graph = std::get_if<TaskGraph *>(&command->action)) {
+      (*graph)->start(*this, command->ticket);
+      return nullptr;
+    }
 
     if (const auto *awaited = std::get_if<Milestone>(&command->action)) {
       if (awaited->stream->tryBlock(*this, awaited->position))

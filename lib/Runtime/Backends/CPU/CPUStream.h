@@ -3,7 +3,8 @@
 // A stream has no thread. While it holds commands it has one owner, who passes
 // it on: the thread that enqueued on it when it was empty, the scheduler while
 // a kernel runs, the last thread to leave that kernel, a host thread during a
-// callback, or the stream that it waits for. Only the owner reads the queue.
+// callback, a graph while it runs, or the stream that it waits for. Only the
+// owner reads the queue.
 //
 //===----------------------------------------------------------------------===//
 
@@ -31,16 +32,17 @@ public:
   /// `ring` is as for CommandQueue.
   CPUStream(CPUDevice &device, int32_t priority, void *ring);
 
-  /// Calls of these three must not overlap. They wait while the queue is full.
+  /// Calls of these must not overlap. They wait while the queue is full.
   void enqueueKernel(SluiceTicket ticket, const Kernel &kernel,
                      const void *arguments, size_t argumentsSize) {
-    if (kernel.tiny && isEmpty() && hasStackForKernel())
+    if (kernel.tiny && mayRunAtOnce())
       runSerially(device.core, ticket, kernel, arguments);
     else
       enqueue(kernel, ticket, arguments, argumentsSize);
   }
   void enqueueCallback(SluiceTicket ticket, const SluiceCallback &callback);
   void enqueueWait(Milestone awaited);
+  void enqueueGraph(SluiceTicket ticket, TaskGraph &graph);
 
   /// From any thread.
   Milestone getTail() { return {this, queue.getTail()}; }
@@ -84,6 +86,7 @@ private:
   };
 
   bool isEmpty() const { return hasReached(queue.getTail()); }
+  bool mayRunAtOnce() const { return isEmpty() && hasStackForKernel(); }
   void enqueue(const Command::Action &action, SluiceTicket ticket,
                const void *payload, size_t payloadSize);
 

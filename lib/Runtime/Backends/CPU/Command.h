@@ -10,6 +10,7 @@
 namespace sluice::runtime::cpu {
 
 class CPUStream;
+class TaskGraph;
 
 /// A count of the bytes that a stream's queue has ever held.
 using Position = uint64_t;
@@ -25,6 +26,10 @@ struct Kernel {
   Kernel(SluiceHostKernel function, int64_t tiles, int64_t work)
       : function(function), tiles(tiles),
         tiny(work >= 0 && work <= kMaxTinyWork && tiles <= kMaxTinyTiles) {}
+  /// `loaded` is the launch's SluiceHostKernel.
+  Kernel(void *loaded, const SluiceLaunch &launch)
+      : Kernel(reinterpret_cast<SluiceHostKernel>(loaded),
+               launch.grid[0] * launch.grid[1] * launch.grid[2], launch.work) {}
 
   /// Whether one thread runs all the tiles.
   bool isSerial() const { return tiny || tiles == 1; }
@@ -47,7 +52,8 @@ struct Callback {
 struct Command {
   /// std::monostate sends the queue's reader back to the start of the ring, and
   /// a Milestone is waited for.
-  using Action = std::variant<std::monostate, Kernel, Callback, Milestone>;
+  using Action =
+      std::variant<std::monostate, Kernel, Callback, Milestone, TaskGraph *>;
 
   Action action;
   SluiceTicket ticket;

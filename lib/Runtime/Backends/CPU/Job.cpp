@@ -1,13 +1,13 @@
 //===- Job.cpp - The tiles of a running kernel ----------------------------===//
 
 #include "Backends/CPU/Job.h"
-#include "Backends/CPU/Scheduler.h"
+#include "Backends/CPU/CPUStream.h"
 
 #include <algorithm>
 
 using namespace sluice::runtime::cpu;
 
-Job::Job(CPUStream &stream, int32_t priority, const SluiceRuntime &core,
+Job::Job(CPUStream *stream, int32_t priority, const SluiceRuntime &core,
          int32_t threads)
     : stream(stream), priority(priority), core(core), parts(threads) {
   returned.reserve(threads);
@@ -26,6 +26,8 @@ void Job::open(const Command &next) {
     parts[i].end = begin;
   }
 }
+
+void Job::finish(Runner &runner) { stream->completeHead(&runner); }
 
 TileRange Job::Part::claim(uint64_t wanted) {
   uint64_t begin = next.load(std::memory_order_relaxed);

@@ -12,6 +12,7 @@
 namespace sluice::runtime::cpu {
 
 class Scheduler;
+struct Runner;
 
 struct TileRange {
   bool empty() const { return begin >= end; }
@@ -40,8 +41,9 @@ inline void runSerially(const SluiceRuntime &core, SluiceTicket ticket,
 /// helps with the other parts.
 class Job : public ListNode<Job> {
 public:
-  Job(CPUStream &stream, int32_t priority, const SluiceRuntime &core,
+  Job(CPUStream *stream, int32_t priority, const SluiceRuntime &core,
       int32_t threads);
+  virtual ~Job() = default;
 
   /// Readies the job for `next`, a kernel. No thread may be in the job.
   void open(const Command &next);
@@ -51,7 +53,11 @@ public:
   /// number of threads may be in here at once.
   TileRange run(int32_t slot, TileRange claimed, Scheduler &scheduler);
 
-  CPUStream &stream;
+  /// Called by the last thread to leave the job.
+  virtual void finish(Runner &runner);
+
+  /// Where the kernel, or the graph that holds it, is at the head.
+  CPUStream *stream;
   const int32_t priority;
 
 private:

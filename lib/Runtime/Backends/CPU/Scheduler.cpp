@@ -70,7 +70,7 @@ bool Scheduler::runNext(Runner &runner) {
   TileRange claimed;
   update([&] {
     Job *next = ready.front();
-    if (!next || (runner.goal && !runner.goal->includesHeadOf(next->stream)))
+    if (!next || (runner.goal && !runner.goal->includesHeadOf(*next->stream)))
       return;
     job = next;
     searching -= isWorker;
@@ -96,7 +96,7 @@ bool Scheduler::runNext(Runner &runner) {
   relist(*job);
   if (job->members == 0 && !job->listed) {
     guard.unlock();
-    job->stream.completeHead(&runner);
+    job->finish(runner);
     if (!isWorker)
       return true;
     guard.lock();

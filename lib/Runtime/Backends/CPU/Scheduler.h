@@ -49,7 +49,7 @@ public:
   /// Whether `runner` may run a kernel of `job`'s stream without lining up.
   bool mayRunDirectly(const Runner &runner, const Job &job) const {
     return runner.hasSlot && getMostUrgentReady() > job.priority &&
-           (!runner.goal || runner.goal->includesHeadOf(job.stream));
+           (!runner.goal || runner.goal->includesHeadOf(*job.stream));
   }
 
   int32_t getMostUrgentReady() const {

@@ -2,6 +2,7 @@
 
 #include "Backends/Driver/Binding.h"
 #include "Backends/Driver/Blas.h"
+#include "Backends/Driver/Graphs.h"
 #include "Backends/Driver/Library.h"
 #include "Errors.h"
 
@@ -50,6 +51,7 @@ public:
   Result<void *> loadModule(const SluiceKernel &kernel) override;
   Gate createGate(int device) override;
   Blas *getBlas() override;
+  Graphs *getGraphs() override { return graphs.get(); }
 
   Code retainContext(void **context, int device) override {
     return convertAndCall(cu::retainPrimaryContext, context, device);
@@ -87,6 +89,7 @@ private:
   int version = 0;
   std::once_flag blasOnce;
   std::unique_ptr<Blas> blas;
+  std::unique_ptr<Graphs> graphs;
 };
 } // namespace
 
@@ -149,6 +152,11 @@ Status CUDADriver::resolve(const Library &library) {
   constexpr int kWaitValueVersion = 11070;
   if (version >= kWaitValueVersion)
     find(cu::waitValue, "cuStreamWaitValue32", kWaitValueVersion);
+  graphs = loadCUDAGraphs(version, [&](const char *symbol, int since) {
+    void *address = nullptr;
+    find(address, symbol, since);
+    return address;
+  });
   return {};
 }
 

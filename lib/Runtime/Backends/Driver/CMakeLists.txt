@@ -3,6 +3,7 @@ target_sources(SluiceRuntime PRIVATE
   Context.cpp
   Driver.cpp
   DriverBackend.cpp
+  DriverGraph.cpp
   DriverKernel.cpp
   DriverStream.cpp
   HostSteps.cpp
@@ -18,6 +19,7 @@ function(add_vendor_sources vendor)
   endif()
 endfunction()
 
-add_vendor_sources(CUDA ../CUDA/CUDADriver.cpp)
+add_vendor_sources(CUDA ../CUDA/CUDADriver.cpp ../CUDA/CUDAGraphs.cpp)
 add_vendor_sources(CUBLAS ../CUDA/CuBLAS.cpp)
-add_vendor_sources(HIP ../HIP/HIPDriver.cpp ../HIP/RocBLAS.cpp)
+add_vendor_sources(HIP ../HIP/HIPDriver.cpp ../HIP/HIPGraphs.cpp
+  ../HIP/RocBLAS.cpp)

@@ -40,8 +40,10 @@ public:
       SLUICE_TRY(allocateFaultRecord());
     return recordOnDevice;
   }
-  /// The fault token of the launch that is added next.
-  uint32_t getNextToken() const { return getToken(added + 1); }
+  /// The fault token of the launch that is added next, after `skipped` others.
+  uint32_t getNextToken(size_t skipped = 0) const {
+    return getToken(added + 1 + skipped);
+  }
 
   /// Each of these follows the driver call that enqueued its work.
   void addLaunch(SluiceTicket ticket, const SluiceDeviceInterface &kernel);

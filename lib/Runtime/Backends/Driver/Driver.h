@@ -16,6 +16,7 @@
 namespace sluice::runtime::driver {
 
 class Blas;
+class Graphs;
 
 /// A CUresult or a hipError_t.
 using Code = int;
@@ -97,6 +98,9 @@ public:
 
   /// Loads the vendor's BLAS at the first call. Null if there is none.
   virtual Blas *getBlas() = 0;
+  /// Null if the driver has no graphs that Sluice can use. It needs no context,
+  /// but getArchitecture() comes first.
+  virtual Graphs *getGraphs() = 0;
 
   // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarators.
 #define SLUICE_DRIVER_CALL(name, parameters, ...)                              \

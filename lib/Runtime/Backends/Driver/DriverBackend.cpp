@@ -1,6 +1,7 @@
 //===- DriverBackend.cpp - The CUDA and HIP backends ----------------------===//
 
 #include "Backends/Driver/DriverBackend.h"
+#include "Backends/Driver/DriverGraph.h"
 #include "Backends/Driver/DriverKernel.h"
 #include "Backends/Driver/Transfers.h"
 #include "Errors.h"
@@ -62,6 +63,11 @@ static Status describeDevice(Platform &platform, int32_t index,
   info->flags = SLUICE_DEVICE_REPORTS_FAULTS | SLUICE_DEVICE_RUNS_ENQUEUED_WORK;
   if (driver.constants.rerecordsEvents)
     info->flags |= SLUICE_DEVICE_RERECORDS_EVENTS;
+  if (const Graphs *graphs = driver.getGraphs()) {
+    info->flags |= SLUICE_DEVICE_REPLAYS_GRAPHS;
+    if (graphs->abilities.updatesWhilePending)
+      info->flags |= SLUICE_DEVICE_UPDATES_PENDING_GRAPHS;
+  }
   return {};
 }
 
@@ -248,6 +254,24 @@ static Status addCallback(Context &, void *stream, SluiceTicket ticket,
   return asStream(stream).addCallback(ticket, *callback);
 }
 
+static Status createGraph(Context &context, const SluiceGraph *graph,
+                          void **created) {
+  SLUICE_TRY_ASSIGN(auto result, DriverGraph::create(context, *graph));
+  *created = result.release();
+  return {};
+}
+
+static Status launchGraph(Context &, void *stream, SluiceTicket ticket,
+                          void *created, const uint32_t *changed,
+                          size_t changedCount) {
+  return static_cast<DriverGraph *>(created)->launch(asStream(stream), ticket,
+                                                     {changed, changedCount});
+}
+
+static void destroyGraph(void *, void *created) {
+  delete static_cast<DriverGraph *>(created);
+}
+
 //===----------------------------------------------------------------------===//
 // The table
 //===----------------------------------------------------------------------===//
@@ -310,6 +334,9 @@ static SluiceBackend makeTable(const char *type) {
   table.copy = Entry<copyMemory>::run;
   table.fill = Entry<fillMemory>::run;
   table.callback = Entry<addCallback>::run;
+  table.graphCreate = Entry<createGraph>::run;
+  table.graphLaunch = Entry<launchGraph>::run;
+  table.graphDestroy = destroyGraph;
   return table;
 }
 

@@ -10,9 +10,6 @@ using namespace sluice;
 using namespace sluice::runtime;
 using namespace sluice::runtime::driver;
 
-/// Every device of either vendor takes 4 KiB of parameters.
-static constexpr size_t kMaxParameters = 512;
-
 static Status checkInterface(const SluiceKernel &kernel) {
   const SluiceDeviceInterface *interface = kernel.deviceInterface;
   if (!kernel.name || !interface)
@@ -20,9 +17,10 @@ static Status checkInterface(const SluiceKernel &kernel) {
                            "interface");
   size_t count = interface->bufferCount + interface->scalarCount +
                  (interface->faultCount != 0 ? 2 : 0);
-  if (count > kMaxParameters)
+  if (count > DriverKernel::kMaxParameters)
     return makeError(StatusCode::Unsupported, "it has ", count,
-                     " parameters, and the limit is ", kMaxParameters);
+                     " parameters, and the limit is ",
+                     DriverKernel::kMaxParameters);
   return interface->matmul ? checkMatmul(*interface) : Status();
 }
 
@@ -97,13 +95,8 @@ Status DriverKernel::checkLaunch(const SluiceLaunch &launch) const {
   return {};
 }
 
-Status DriverKernel::launch(DriverStream &stream, SluiceTicket ticket,
-                            const SluiceLaunch &launch) const {
-  SLUICE_TRY(checkLaunch(launch));
-  ContextScope scope(context);
-  SLUICE_TRY(scope.getStatus());
-
-  std::array<uint64_t, kMaxParameters> parameters;
+std::span<uint64_t> DriverKernel::pack(const SluiceLaunch &launch,
+                                       Parameters &parameters) const {
   size_t count = 0;
   const auto *buffers =
       static_cast<const SluiceBufferArgument *>(launch.arguments);
@@ -114,31 +107,36 @@ Status DriverKernel::launch(DriverStream &stream, SluiceTicket ticket,
   if (interface.scalarCount != 0)
     std::memcpy(&parameters[count], buffers + count,
                 interface.scalarCount * sizeof(uint64_t));
-  count += interface.scalarCount;
+  return {parameters.data(),
+          count + interface.scalarCount + (canFail() ? 2 : 0)};
+}
 
-  bool canFail = interface.faultCount != 0;
-  if (canFail) {
+Status DriverKernel::launch(DriverStream &stream, SluiceTicket ticket,
+                            const SluiceLaunch &launch) const {
+  SLUICE_TRY(checkLaunch(launch));
+  ContextScope scope(context);
+  SLUICE_TRY(scope.getStatus());
+
+  Parameters storage;
+  std::span<uint64_t> parameters = pack(launch, storage);
+  if (canFail()) {
     SLUICE_TRY_ASSIGN(void *record, stream.log.getFaultRecord());
-    parameters[count++] = reinterpret_cast<uintptr_t>(record);
-    parameters[count++] = stream.log.getNextToken();
+    parameters.end()[-2] = reinterpret_cast<uintptr_t>(record);
+    parameters.back() = stream.log.getNextToken();
   } else if (interface.matmul) {
-    SLUICE_TRY_ASSIGN(bool done, tryBlas(stream, *interface.matmul,
-                                         {parameters.data(), count}));
+    SLUICE_TRY_ASSIGN(bool done,
+                      tryBlas(stream, *interface.matmul, parameters));
     if (done)
       return {};
   }
 
-  // HIP takes parameters only as one buffer.
   Driver &driver = context.driver;
-  size_t bytes = count * sizeof(uint64_t);
-  std::array<void *, 5> extra = {
-      driver.constants.launchBuffer, parameters.data(),
-      driver.constants.launchBufferSize, &bytes, driver.constants.launchEnd};
+  ParameterBuffer buffer(driver.constants, parameters);
   SLUICE_TRY(driver.check(driver.launchKernel(
       function, launch.grid[0], launch.grid[1], launch.grid[2], launch.block[0],
       launch.block[1], launch.block[2], /*sharedBytes=*/0, stream.native,
-      /*parameters=*/nullptr, count != 0 ? extra.data() : nullptr)));
-  if (canFail) {
+      /*parameters=*/nullptr, buffer.getExtra())));
+  if (canFail()) {
     stream.log.addLaunch(ticket, interface);
     stream.limitBacklog(ticket);
   }

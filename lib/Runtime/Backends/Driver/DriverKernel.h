@@ -7,9 +7,30 @@
 
 namespace sluice::runtime::driver {
 
+/// Parameters as one buffer, the only form that HIP takes.
+class ParameterBuffer {
+public:
+  ParameterBuffer(const Constants &constants, std::span<uint64_t> parameters)
+      : bytes(parameters.size_bytes()),
+        extra{constants.launchBuffer, parameters.data(),
+              constants.launchBufferSize, &bytes, constants.launchEnd} {}
+  ParameterBuffer(const ParameterBuffer &) = delete;
+  ParameterBuffer &operator=(const ParameterBuffer &) = delete;
+
+  void **getExtra() { return bytes != 0 ? extra.data() : nullptr; }
+
+private:
+  size_t bytes;
+  std::array<void *, 5> extra;
+};
+
 /// Holds a share of its module. Any number of threads may launch it at once.
 class DriverKernel {
 public:
+  /// Every device of either vendor takes 4 KiB of parameters.
+  static constexpr size_t kMaxParameters = 512;
+  using Parameters = std::array<uint64_t, kMaxParameters>;
+
   /// `kernel` must outlive the result.
   static Result<std::unique_ptr<DriverKernel>> load(Context &context,
                                                     const SluiceKernel &kernel);
@@ -20,16 +41,23 @@ public:
   Status launch(DriverStream &stream, SluiceTicket ticket,
                 const SluiceLaunch &launch) const;
 
+  Status checkLaunch(const SluiceLaunch &launch) const;
+  /// Returns the part of `parameters` that it filled. If the kernel can fail,
+  /// the last two are left for the fault record and the token.
+  std::span<uint64_t> pack(const SluiceLaunch &launch,
+                           Parameters &parameters) const;
+  bool canFail() const { return interface.faultCount != 0; }
+  void *getFunction() const { return function; }
+
+  const SluiceDeviceInterface &interface;
+
 private:
   DriverKernel(Context &context, const SluiceKernel &kernel)
-      : context(context), code(kernel.code),
-        interface(*kernel.deviceInterface) {}
-
-  Status checkLaunch(const SluiceLaunch &launch) const;
+      : interface(*kernel.deviceInterface), context(context),
+        code(kernel.code) {}
 
   Context &context;
   const void *const code;
-  const SluiceDeviceInterface &interface;
   void *function = nullptr;
   /// In a block. It depends on the registers that the kernel uses.
   int maxThreads = 0;

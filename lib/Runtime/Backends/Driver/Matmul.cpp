@@ -99,6 +99,11 @@ static std::optional<Gemm> planGemm(const SluiceMatmul &matmul,
               .accumulate = matmul.accumulate != 0};
 }
 
+bool driver::suitsBlas(Driver &driver, const SluiceMatmul &matmul,
+                       std::span<const uint64_t> parameters) {
+  return planGemm(matmul, parameters) && driver.getBlas();
+}
+
 Result<bool> driver::tryBlas(DriverStream &stream, const SluiceMatmul &matmul,
                              std::span<const uint64_t> parameters) {
   std::optional<Gemm> gemm = planGemm(matmul, parameters);

@@ -10,6 +10,10 @@ namespace sluice::runtime::driver {
 /// Whether the interface's SluiceMatmul fits the rest of it.
 Status checkMatmul(const SluiceDeviceInterface &interface);
 
+/// Whether tryBlas() would call the library.
+bool suitsBlas(Driver &driver, const SluiceMatmul &matmul,
+               std::span<const uint64_t> parameters);
+
 /// Enqueues the product that a launch with these kernel `parameters` computes,
 /// if BLAS is there and suits it. The context must be current.
 Result<bool> tryBlas(DriverStream &stream, const SluiceMatmul &matmul,

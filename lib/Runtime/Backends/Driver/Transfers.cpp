@@ -148,9 +148,19 @@ static Code moveDeviceMemory(DriverStream &stream, const SluiceCopy &copy) {
   return code;
 }
 
+static bool overlapsItself(const SluiceCopy &copy) {
+  return copy.target < advance(copy.source, copy.bytes) &&
+         copy.source < advance(copy.target, copy.bytes);
+}
+
+bool driver::isPlainCopy(Context &context, const SluiceCopy &copy) {
+  return !overlapsItself(copy) &&
+         &findOwner(context, copy.source) == &context &&
+         &findOwner(context, copy.target) == &context;
+}
+
 static Code copyDeviceMemory(DriverStream &stream, const SluiceCopy &copy) {
-  if (copy.target < advance(copy.source, copy.bytes) &&
-      copy.source < advance(copy.target, copy.bytes))
+  if (overlapsItself(copy))
     return moveDeviceMemory(stream, copy);
   Context &own = stream.context;
   Context &source = findOwner(own, copy.source);
@@ -183,8 +193,7 @@ Status driver::enqueueCopy(DriverStream &stream, SluiceTicket ticket,
 // Fills
 //===----------------------------------------------------------------------===//
 
-/// The fewest bytes whose repetition gives the fill's pattern.
-static size_t getPeriod(const SluiceFill &fill) {
+size_t driver::getPeriod(const SluiceFill &fill) {
   size_t period = fill.elementSize;
   for (; period > 1; period /= 2) {
     size_t halfBits = 4 * period;

@@ -14,6 +14,13 @@ Status enqueueCopy(DriverStream &stream, SluiceTicket ticket,
 
 Status enqueueFill(DriverStream &stream, const SluiceFill &fill);
 
+/// Whether one plain copy of the driver's can do `copy`, whose sides are both
+/// device memory. The context must be current.
+bool isPlainCopy(Context &context, const SluiceCopy &copy);
+
+/// The fewest bytes whose repetition gives the fill's pattern.
+size_t getPeriod(const SluiceFill &fill);
+
 } // namespace sluice::runtime::driver
 
 #endif // SLUICE_LIB_RUNTIME_BACKENDS_DRIVER_TRANSFERS_H

@@ -7,6 +7,7 @@
 
 #include "Backends/Driver/Binding.h"
 #include "Backends/Driver/Blas.h"
+#include "Backends/Driver/Graphs.h"
 #include "Backends/Driver/Library.h"
 #include "Errors.h"
 
@@ -125,6 +126,10 @@ public:
     std::call_once(blasOnce, [&] { blas = loadRocBLAS(release / 100); });
     return blas.get();
   }
+  // HIP 5.2 has the calls, but refuses a node for a kernel from a module.
+  Graphs *getGraphs() override {
+    return release >= 600 ? graphs.get() : nullptr;
+  }
 
 private:
   int getCodeObjectVersion() const {
@@ -136,6 +141,7 @@ private:
   size_t nameOffset = kNameOffsetSince6;
   std::once_flag blasOnce;
   std::unique_ptr<Blas> blas;
+  std::unique_ptr<Graphs> graphs;
 };
 } // namespace
 
@@ -179,6 +185,7 @@ Status HIPDriver::resolve(const Library &library) {
 #include "Backends/Driver/Calls.def" // NOLINT(readability-duplicate-include)
   SLUICE_HIP_ONLY(SLUICE_RESOLVE)
 
+  graphs = loadHIPGraphs(library);
   library.find(hip::launchHostFunction, "hipLaunchHostFunc");
   if (!library.find(hip::getProperties, "hipGetDevicePropertiesR0600")) {
     nameOffset = kNameOffsetBefore6;

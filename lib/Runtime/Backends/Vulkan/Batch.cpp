@@ -9,6 +9,8 @@ using namespace sluice;
 using namespace sluice::runtime;
 using namespace sluice::runtime::vulkan;
 
+static constexpr std::array<std::byte, sizeof(SluiceFaultRecord)> kNoFault{};
+
 Batch::~Batch() {
   if (device.hasFailed())
     return;
@@ -20,17 +22,20 @@ Batch::~Batch() {
 }
 
 Status Batch::begin() {
+  bool once = use == Use::Once;
   if (commands) {
     SLUICE_TRY(SLUICE_VK(device, vkResetCommandPool, pool, 0));
   } else {
     VkCommandPoolCreateInfo info{
         .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
-        .flags = VK_COMMAND_POOL_CREATE_TRANSIENT_BIT,
+        .flags = once ? VK_COMMAND_POOL_CREATE_TRANSIENT_BIT : 0U,
         .queueFamilyIndex = device.adapter.familyIndex};
     SLUICE_TRY(SLUICE_VK(device, vkCreateCommandPool, &info, nullptr, &pool));
     VkCommandBufferAllocateInfo request{
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
         .commandPool = pool,
+        .level = once ? VK_COMMAND_BUFFER_LEVEL_PRIMARY
+                      : VK_COMMAND_BUFFER_LEVEL_SECONDARY,
         .commandBufferCount = 1};
     SLUICE_TRY(
         SLUICE_VK(device, vkAllocateCommandBuffers, &request, &commands));
@@ -50,17 +55,23 @@ Status Batch::begin() {
   commandCount = 0;
   boundPipeline = VK_NULL_HANDLE;
   sinceBarrier.clear();
+  beforeBarriers.reset();
   faultWatches.clear();
+  executed.clear();
 
+  VkCommandBufferInheritanceInfo nothing{
+      .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO};
   VkCommandBufferBeginInfo info{
       .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-      .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+      .flags = once ? VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT
+                    : VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT,
+      .pInheritanceInfo = once ? nullptr : &nothing};
   return check("vkBeginCommandBuffer",
                device.vk.vkBeginCommandBuffer(commands, &info));
 }
 
 Status Batch::end() {
-  if (!sinceBarrier.empty())
+  if (use == Use::Once && !sinceBarrier.empty())
     addBarrier(VK_PIPELINE_STAGE_HOST_BIT,
                VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
   return check("vkEndCommandBuffer", device.vk.vkEndCommandBuffer(commands));
@@ -83,6 +94,8 @@ void Batch::addBarrier(VkPipelineStageFlags moreStages,
                           .dstAccessMask = kReads | kWrites | moreAccesses};
   device.vk.vkCmdPipelineBarrier(commands, kStages, kStages | moreStages, 0, 1,
                                  &barrier, 0, nullptr, 0, nullptr);
+  if (use == Use::Repeatedly && !beforeBarriers)
+    beforeBarriers = sinceBarrier;
   sinceBarrier.clear();
 }
 
@@ -176,7 +189,7 @@ Result<VkDescriptorSet> Batch::allocateSet(const VulkanKernel &kernel) {
                               std::max(needed, kPoolDescriptors)};
     VkDescriptorPoolCreateInfo info{
         .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
-        .maxSets = kCapacity,
+        .maxSets = size.descriptorCount,
         .poolSizeCount = 1,
         .pPoolSizes = &size};
     VkDescriptorPool added = VK_NULL_HANDLE;
@@ -248,8 +261,7 @@ Status Batch::dispatch(SluiceTicket ticket, const VulkanKernel &kernel,
   // Each launch has a record of its own, so that records order nothing.
   Region record;
   if (kernel.canFail()) {
-    SLUICE_TRY_ASSIGN(
-        record, addScratch(std::array<std::byte, sizeof(SluiceFaultRecord)>{}));
+    SLUICE_TRY_ASSIGN(record, addScratch(kNoFault));
     bind(record);
   }
 
@@ -257,7 +269,7 @@ Status Batch::dispatch(SluiceTicket ticket, const VulkanKernel &kernel,
   beginCommand(buffers);
   if (kernel.canFail()) {
     sinceBarrier.push_back({record, true});
-    faultWatches.push_back({ticket, &kernel.interface, record.mapped});
+    faultWatches.push_back({ticket, &kernel.interface, record});
   }
   if (std::exchange(boundPipeline, pipeline) != pipeline)
     device.vk.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE,
@@ -269,10 +281,34 @@ Status Batch::dispatch(SluiceTicket ticket, const VulkanKernel &kernel,
   return {};
 }
 
-void Batch::reportFault() const {
+Status Batch::execute(SluiceTicket ticket, std::shared_ptr<const Batch> other) {
+  // A barrier holds across command buffers, so only the other's two ends count.
+  beginCommand(other->beforeBarriers ? *other->beforeBarriers
+                                     : other->sinceBarrier);
+  if (other->beforeBarriers)
+    sinceBarrier = other->sinceBarrier;
+  device.vk.vkCmdExecuteCommands(commands, 1, &other->commands);
+  boundPipeline = VK_NULL_HANDLE;
+  commandCount += other->commandCount;
+
+  // All executions share the other's fault records, so each takes its findings
+  // away and leaves zeros.
+  std::span watches(executed.emplace_back(std::move(other))->faultWatches);
+  for (const FaultWatch &watch : watches) {
+    SLUICE_TRY_ASSIGN(Region record, addScratch(kNoFault));
+    copy(watch.record, record);
+    faultWatches.push_back({ticket, watch.interface, record});
+  }
+  for (const FaultWatch &watch : watches)
+    fill(watch.record, 0);
+  return {};
+}
+
+void Batch::retire() {
+  executed.clear();
   for (const FaultWatch &watch : faultWatches) {
     SluiceFaultRecord record;
-    std::memcpy(&record, watch.record, sizeof(record));
+    std::memcpy(&record, watch.record.mapped, sizeof(record));
     if (record.token == 0) [[likely]]
       continue;
     SluiceFault fault{};

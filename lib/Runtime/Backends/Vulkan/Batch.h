@@ -20,14 +20,23 @@ struct Access {
 /// uses it at a time.
 class Batch {
 public:
-  explicit Batch(VulkanDevice &device) : device(device) {}
+  enum class Use : bool {
+    /// It is submitted, once for each begin().
+    Once,
+    /// Any number of other batches execute it, even while some are pending.
+    Repeatedly,
+  };
+
+  explicit Batch(VulkanDevice &device, Use use = Use::Once)
+      : device(device), use(use) {}
   Batch(const Batch &) = delete;
   Batch &operator=(const Batch &) = delete;
   ~Batch();
 
   /// Forgets any earlier commands, which must not be pending.
   Status begin();
-  /// Makes all results visible to the host and to later batches.
+  /// A batch that is submitted makes all results visible to the host and to
+  /// later batches.
   Status end();
   VkCommandBuffer getCommands() const { return commands; }
   /// Long batches save no more time, and keep the device waiting for them.
@@ -48,8 +57,13 @@ public:
                   VkPipeline pipeline, std::span<const Access> buffers,
                   std::span<const uint32_t> words, BlockSize groups);
 
-  /// Reports the earliest fault, if any. The batch must have completed.
-  void reportFault() const;
+  /// Adds all the commands of a batch that is used repeatedly, and keeps it
+  /// alive.
+  Status execute(SluiceTicket ticket, std::shared_ptr<const Batch> other);
+
+  /// Reports the earliest fault, if any, and lets go of executed batches. This
+  /// one must have completed.
+  void retire();
 
 private:
   static constexpr uint32_t kCapacity = 128;
@@ -58,7 +72,7 @@ private:
   struct FaultWatch {
     SluiceTicket ticket;
     const SluiceDeviceInterface *interface;
-    const std::byte *record;
+    Region record;
   };
 
   void beginCommand(std::span<const Access> accesses);
@@ -70,12 +84,16 @@ private:
   Status bindDescriptors(const VulkanKernel &kernel);
 
   VulkanDevice &device;
+  const Use use;
   VkCommandPool pool = VK_NULL_HANDLE;
   VkCommandBuffer commands = VK_NULL_HANDLE;
   uint32_t commandCount = 0;
   VkPipeline boundPipeline = VK_NULL_HANDLE;
   std::vector<Access> sinceBarrier;
+  /// What a batch that is used repeatedly does before its first barrier.
+  std::optional<std::vector<Access>> beforeBarriers;
   std::vector<FaultWatch> faultWatches;
+  std::vector<std::shared_ptr<const Batch>> executed;
 
   /// Only the last has room left.
   std::vector<Region> scratchBlocks;

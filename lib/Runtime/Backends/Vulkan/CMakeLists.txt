@@ -35,6 +35,7 @@ add_library(SluiceVulkanBackend OBJECT
   VulkanBackend.cpp
   VulkanDevice.cpp
   VulkanEvent.cpp
+  VulkanGraph.cpp
   VulkanKernel.cpp
   VulkanStream.cpp
 )

@@ -64,8 +64,11 @@ static Status checkShape(const VulkanKernel &kernel,
   return {};
 }
 
-Status vulkan::enqueueLaunch(VulkanStream &stream, SluiceTicket ticket,
-                             VulkanKernel &kernel, const SluiceLaunch &launch) {
+/// Has `record` add each piece of `launch` to a batch.
+template <typename Record>
+static Status dispatchPieces(VulkanDevice &device, SluiceTicket ticket,
+                             VulkanKernel &kernel, const SluiceLaunch &launch,
+                             Record record) {
   SLUICE_TRY(checkShape(kernel, launch));
   SLUICE_TRY_ASSIGN(VkPipeline pipeline, kernel.getPipeline(launch.block));
 
@@ -82,7 +85,7 @@ Status vulkan::enqueueLaunch(VulkanStream &stream, SluiceTicket ticket,
   uint32_t *word = words.data() + VulkanKernel::kHeaderWords;
   for (size_t index = 0; index < interface.bufferCount; ++index) {
     SluiceBufferUse use = interface.buffers[index];
-    Result<Binding> binding = bind(stream.device, *argument++, use.elementSize);
+    Result<Binding> binding = bind(device, *argument++, use.elementSize);
     if (!binding.ok())
       return binding.status().withContext(concat("buffer ", index));
     buffers[index] = {binding->region, (use.access & SLUICE_ACCESS_WRITE) != 0};
@@ -92,7 +95,7 @@ Status vulkan::enqueueLaunch(VulkanStream &stream, SluiceTicket ticket,
     std::memcpy(word, argument, interface.scalarCount * sizeof(uint64_t));
 
   // vkCmdDispatchBase cannot reach past the limit either, hence the words.
-  const uint32_t *limit = stream.device.limits.maxComputeWorkGroupCount;
+  const uint32_t *limit = device.limits.maxComputeWorkGroupCount;
   auto dispatchFrom = [&](std::array<int64_t, 3> base) {
     BlockSize groups;
     for (size_t axis = 0; axis < 3; ++axis) {
@@ -100,7 +103,7 @@ Status vulkan::enqueueLaunch(VulkanStream &stream, SluiceTicket ticket,
       groups[axis] =
           std::min<int64_t>(limit[axis], launch.grid[axis] - base[axis]);
     }
-    return stream.record(ticket, [&](Batch &batch) {
+    return record([&](Batch &batch) {
       return batch.dispatch(ticket, kernel, pipeline, buffers, words, groups);
     });
   };
@@ -108,9 +111,21 @@ Status vulkan::enqueueLaunch(VulkanStream &stream, SluiceTicket ticket,
     for (int64_t y = 0; y < launch.grid[1]; y += limit[1])
       for (int64_t x = 0; x < launch.grid[0]; x += limit[0])
         SLUICE_TRY(dispatchFrom({x, y, z}));
+  return {};
+}
 
-  // Beside this much work a submission is cheap, and an idle device is not.
-  constexpr int64_t kWorthSubmitting = int64_t{1} << 24;
+Status vulkan::recordLaunch(VulkanDevice &device, Batch &batch,
+                            VulkanKernel &kernel, const SluiceLaunch &launch) {
+  return dispatchPieces(device, {}, kernel, launch,
+                        [&](auto commands) { return commands(batch); });
+}
+
+Status vulkan::enqueueLaunch(VulkanStream &stream, SluiceTicket ticket,
+                             VulkanKernel &kernel, const SluiceLaunch &launch) {
+  SLUICE_TRY(
+      dispatchPieces(stream.device, ticket, kernel, launch, [&](auto commands) {
+        return stream.record(ticket, commands);
+      }));
   if (launch.work >= kWorthSubmitting)
     stream.flush();
   return {};

@@ -16,6 +16,14 @@ static Result<Region> resolve(const char *role, const void *address,
   return region.ok() ? region : region.status().withContext(role);
 }
 
+static Result<Region> resolveOn(const VulkanDevice &device, const char *role,
+                                const void *address, uint64_t bytes) {
+  SLUICE_TRY_ASSIGN(Region region, resolve(role, address, bytes));
+  if (region.device != &device)
+    return invalidArgument(role, " is in the memory of another device");
+  return region;
+}
+
 static Status copyOnHost(VulkanStream &stream, SluiceTicket ticket,
                          const void *source, void *target, size_t bytes,
                          std::optional<uint64_t> after = std::nullopt) {
@@ -181,6 +189,15 @@ static Result<Region> resolveSide(const char *role, const void *address,
                     static_cast<std::byte *>(const_cast<void *>(address))};
 }
 
+Status vulkan::recordCopy(VulkanDevice &device, Batch &batch,
+                          const SluiceCopy &copy) {
+  SLUICE_TRY_ASSIGN(Region source,
+                    resolveOn(device, "the source", copy.source, copy.bytes));
+  SLUICE_TRY_ASSIGN(Region target,
+                    resolveOn(device, "the target", copy.target, copy.bytes));
+  return batch.move(source, target);
+}
+
 Status vulkan::enqueueCopy(VulkanStream &stream, SluiceTicket ticket,
                            const SluiceCopy &copy) {
   SLUICE_TRY_ASSIGN(Region source, resolveSide("the source", copy.source,
@@ -222,7 +239,7 @@ static Status writePattern(Batch &batch, const Region &target,
 }
 
 /// vkCmdFillBuffer writes only whole, aligned words that are all the same.
-static Status recordFill(Batch &batch, const Region &target, uint64_t pattern) {
+static Status fillRegion(Batch &batch, const Region &target, uint64_t pattern) {
   if (pattern == std::rotr(pattern, 32)) {
     uint64_t head = std::min(target.size, -target.offset % 4);
     uint64_t body = alignDown(target.size - head, 4);
@@ -244,15 +261,19 @@ static Status recordFill(Batch &batch, const Region &target, uint64_t pattern) {
   return {};
 }
 
-Status vulkan::enqueueFill(VulkanStream &stream, SluiceTicket ticket,
-                           const SluiceFill &fill) {
-  SLUICE_TRY_ASSIGN(Region target, resolve("the target", fill.target,
-                                           fill.elementSize * fill.count));
-  if (target.device != &stream.device)
-    return invalidArgument("the target is in the memory of another device");
+Status vulkan::recordFill(VulkanDevice &device, Batch &batch,
+                          const SluiceFill &fill) {
+  SLUICE_TRY_ASSIGN(Region target, resolveOn(device, "the target", fill.target,
+                                             fill.elementSize * fill.count));
   uint64_t pattern = fill.pattern;
   for (size_t bits = 8 * fill.elementSize; bits < 64; bits *= 2)
     pattern = (pattern & ((uint64_t{1} << bits) - 1)) | pattern << bits;
-  return stream.record(
-      ticket, [&](Batch &batch) { return recordFill(batch, target, pattern); });
+  return fillRegion(batch, target, pattern);
+}
+
+Status vulkan::enqueueFill(VulkanStream &stream, SluiceTicket ticket,
+                           const SluiceFill &fill) {
+  return stream.record(ticket, [&](Batch &batch) {
+    return recordFill(stream.device, batch, fill);
+  });
 }

@@ -15,6 +15,10 @@ Status enqueueCopy(VulkanStream &stream, SluiceTicket ticket,
 Status enqueueFill(VulkanStream &stream, SluiceTicket ticket,
                    const SluiceFill &fill);
 
+/// The same for a batch that is used repeatedly, and memory of its device.
+Status recordCopy(VulkanDevice &device, Batch &batch, const SluiceCopy &copy);
+Status recordFill(VulkanDevice &device, Batch &batch, const SluiceFill &fill);
+
 } // namespace sluice::runtime::vulkan
 
 #endif // SLUICE_LIB_RUNTIME_BACKENDS_VULKAN_TRANSFERS_H

@@ -5,6 +5,7 @@
 #include "Backends/Vulkan/Transfers.h"
 #include "Backends/Vulkan/Validation.h"
 #include "Backends/Vulkan/VulkanEvent.h"
+#include "Backends/Vulkan/VulkanGraph.h"
 #include "Process.h"
 #include "ProgramState.h"
 
@@ -64,7 +65,9 @@ static int32_t deviceDescribe(void *, int32_t index, SluiceDeviceInfo *info) {
   info->kind =
       adapter.isSoftware() ? SLUICE_DEVICE_SOFTWARE : SLUICE_DEVICE_ACCELERATOR;
   info->rank = adapter.getRank();
-  info->flags = SLUICE_DEVICE_REPORTS_FAULTS | SLUICE_DEVICE_RERECORDS_EVENTS;
+  info->flags = SLUICE_DEVICE_REPORTS_FAULTS | SLUICE_DEVICE_RERECORDS_EVENTS |
+                SLUICE_DEVICE_REPLAYS_GRAPHS |
+                SLUICE_DEVICE_UPDATES_PENDING_GRAPHS;
   info->kernelFormat = SLUICE_KERNEL_FORMAT_SPIRV;
   std::string_view(adapter.properties.deviceName)
       .copy(info->description, sizeof(info->description) - 1);
@@ -202,6 +205,22 @@ static int32_t callback(void *, void *stream, SluiceTicket ticket,
                .skippable = false}));
 }
 
+static int32_t graphCreate(void *device, const SluiceGraph *graph,
+                           void **created) {
+  return store(VulkanGraph::create(asDevice(device), *graph), created);
+}
+
+static int32_t graphLaunch(void *, void *stream, SluiceTicket ticket,
+                           void *created, const uint32_t *changed,
+                           size_t changedCount) {
+  return toCode(static_cast<VulkanGraph *>(created)->launch(
+      asStream(stream), ticket, {changed, changedCount}));
+}
+
+static void graphDestroy(void *, void *created) {
+  delete static_cast<VulkanGraph *>(created);
+}
+
 SluiceBackend vulkan::getBackendTable() {
   return {.size = sizeof(SluiceBackend),
           .version = SLUICE_BACKEND_VERSION,
@@ -225,5 +244,8 @@ SluiceBackend vulkan::getBackendTable() {
           .launch = launch,
           .copy = copy,
           .fill = fill,
-          .callback = callback};
+          .callback = callback,
+          .graphCreate = graphCreate,
+          .graphLaunch = graphLaunch,
+          .graphDestroy = graphDestroy};
 }

@@ -206,7 +206,7 @@ bool VulkanStream::retire(Step &step) {
   if (device.hasFailed()) [[unlikely]]
     device.report(step.ticket, device.getStatus());
   else if (signalled >= step.number)
-    step.batch->reportFault();
+    step.batch->retire();
   else
     return false;
   --inFlight;

@@ -17,6 +17,7 @@ add_executable(sluice-conformance
   LaunchTest.cpp
   Main.cpp
   PeerTest.cpp
+  ReplayTest.cpp
   StreamTest.cpp
   StressTest.cpp
   Suite.cpp

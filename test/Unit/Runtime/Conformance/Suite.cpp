@@ -40,6 +40,9 @@ std::string runtime::explainLack(Device device, Capability capability) {
                       format == SLUICE_KERNEL_FORMAT_SPIRV,
                   " takes neither host code nor SPIR-V, the formats of the "
                   "suite's kernel");
+  case Capability::Graphs:
+    return unless(device.hasFlags(SLUICE_DEVICE_REPLAYS_GRAPHS),
+                  " has no graphs");
   }
   return "unknown capability";
 }
@@ -47,14 +50,6 @@ std::string runtime::explainLack(Device device, Capability capability) {
 //===----------------------------------------------------------------------===//
 // One kernel, as host code and as SPIR-V
 //===----------------------------------------------------------------------===//
-
-namespace {
-struct AccumulateArguments {
-  SluiceBufferArgument words;
-  int64_t addend;
-  int64_t faultAt;
-};
-} // namespace
 
 static constexpr const char *kFaultFormat = "refused word {0}";
 
@@ -97,17 +92,22 @@ static const SluiceKernel &getAccumulate(SluiceKernelFormat format) {
   return format == SLUICE_KERNEL_FORMAT_SPIRV ? kSPIRV : host;
 }
 
+SluiceLaunch AnyDeviceTest::describeAccumulate(Device on,
+                                               AccumulateArguments &arguments) {
+  SluiceLaunch launch = makeLaunch(getAccumulate(on.getKernelFormat()),
+                                   arguments, arguments.words.length);
+  launch.allocations = &arguments.words.base;
+  launch.allocationCount = 1;
+  return launch;
+}
+
 Status AnyDeviceTest::accumulate(Stream stream, const Buffer &buffer,
                                  uint32_t addend, int32_t first,
                                  int32_t faultAt) {
-  void *allocation = buffer.data();
   auto count = static_cast<int64_t>(buffer.size() / sizeof(uint32_t)) - first;
-  AccumulateArguments arguments{{allocation, first, count}, addend, faultAt};
-  SluiceLaunch launch = makeLaunch(
-      getAccumulate(stream.getDevice().getKernelFormat()), arguments, count);
-  launch.allocations = &allocation;
-  launch.allocationCount = 1;
-  return stream.launch(program, launch);
+  AccumulateArguments arguments{{buffer.data(), first, count}, addend, faultAt};
+  return stream.launch(program,
+                       describeAccumulate(stream.getDevice(), arguments));
 }
 
 //===----------------------------------------------------------------------===//

@@ -22,6 +22,8 @@ enum class Capability : uint8_t {
   HostKernels,
   /// It takes a format in which the suite has a kernel: see accumulate().
   Kernel,
+  /// It launches recorded work as a graph.
+  Graphs,
 };
 
 /// Why `device` lacks `capability`; empty if it has it.
@@ -29,6 +31,12 @@ std::string explainLack(Device device, Capability capability);
 
 /// The device types to test. main() sets them before GoogleTest starts.
 std::vector<std::string> &getSelectedTypes();
+
+struct AccumulateArguments {
+  SluiceBufferArgument words;
+  int64_t addend;
+  int64_t faultAt;
+};
 
 /// Adds work that any device can run.
 class AnyDeviceTest : public RuntimeTest {
@@ -40,6 +48,9 @@ protected:
   /// `i` from `first` on. At word `faultAt` it fails with "refused word <i>".
   Status accumulate(Stream stream, const Buffer &buffer, uint32_t addend,
                     int32_t first = 0, int32_t faultAt = kNever);
+  /// The same launch. It points to `arguments`.
+  static SluiceLaunch describeAccumulate(Device on,
+                                         AccumulateArguments &arguments);
   /// Device memory that holds `count` words of `value`.
   Buffer makeWords(Stream stream, int64_t count, uint32_t value);
   Words downloadWords(Stream stream, const Buffer &buffer);

@@ -1,0 +1,113 @@
+//===- HIPGraphs.cpp - HIP's graph calls ----------------------------------===//
+
+#include "Backends/Driver/Binding.h"
+#include "Backends/Driver/Graphs.h"
+#include "Backends/Driver/Library.h"
+
+#define __HIP_DISABLE_CPP_FUNCTIONS__ // NOLINT(readability-identifier-naming)
+#include <hip/hip_runtime_api.h>
+
+using namespace sluice::runtime::driver;
+
+#define SLUICE_GRAPH_CALLS(F)                                                  \
+  F(takeLastError, hipGetLastError)                                            \
+  F(create, hipGraphCreate)                                                    \
+  F(addKernel, hipGraphAddKernelNode)                                          \
+  F(addCopy, hipGraphAddMemcpyNode1D)                                          \
+  F(addFill, hipGraphAddMemsetNode)                                            \
+  F(instantiate, hipGraphInstantiateWithFlags)                                 \
+  F(updateKernel, hipGraphExecKernelNodeSetParams)                             \
+  F(updateCopy, hipGraphExecMemcpyNodeSetParams1D)                             \
+  F(updateFill, hipGraphExecMemsetNodeSetParams)                               \
+  F(launch, hipGraphLaunch)                                                    \
+  F(destroyExecutable, hipGraphExecDestroy)                                    \
+  F(destroy, hipGraphDestroy)
+
+static hipKernelNodeParams describe(const KernelNode &node) {
+  return {.blockDim = {node.block[0], node.block[1], node.block[2]},
+          .extra = node.extra,
+          .func = node.function,
+          .gridDim = {node.grid[0], node.grid[1], node.grid[2]},
+          .kernelParams = nullptr,
+          .sharedMemBytes = 0};
+}
+
+static hipMemsetParams describe(const FillNode &node) {
+  return {.dst = node.target,
+          .elementSize = node.unit,
+          .height = 1,
+          .pitch = 0,
+          .value = node.value,
+          .width = node.count};
+}
+
+namespace {
+namespace hip {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a name.
+#define SLUICE_DECLARE(name, symbol) decltype(&symbol) name;
+SLUICE_GRAPH_CALLS(SLUICE_DECLARE)
+} // namespace hip
+
+class HIPGraphs final : public Graphs {
+public:
+  // Later releases declare a flag for node priorities and do not implement it,
+  // and no header says what an update does to a pending launch.
+  HIPGraphs()
+      : Graphs({.nodePriorities = false, .updatesWhilePending = false}) {}
+
+  Code create(void **graph) override { return call(hip::create, graph, 0U); }
+  Code addNode(void **node, void *graph, std::span<void *const> dependencies,
+               const NodeWork &work, void *) override {
+    return apply(work, hip::addKernel, hip::addCopy, hip::addFill, node, graph,
+                 dependencies.data(), dependencies.size());
+  }
+  Code setPriority(void *, int) override { return hipErrorNotSupported; }
+  Code instantiate(void **executable, void *graph, bool) override {
+    return call(hip::instantiate, executable, graph, uint64_t{0});
+  }
+  Code updateNode(void *executable, void *node, const NodeWork &work,
+                  void *) override {
+    return apply(work, hip::updateKernel, hip::updateCopy, hip::updateFill,
+                 executable, node);
+  }
+  Code launch(void *executable, void *stream) override {
+    return call(hip::launch, executable, stream);
+  }
+  Code destroyExecutable(void *executable) override {
+    return call(hip::destroyExecutable, executable);
+  }
+  Code destroy(void *graph) override { return call(hip::destroy, graph); }
+
+private:
+  /// Leaves no error for the application's next hipGetLastError.
+  static Code call(auto function, auto... arguments) {
+    hipError_t result = convertAndCall(function, arguments...);
+    if (result != hipSuccess) [[unlikely]]
+      (void)hip::takeLastError();
+    return result;
+  }
+
+  /// Passes `first`, and then `work`, to the function for its kind.
+  static Code apply(const NodeWork &work, auto forKernel, auto forCopy,
+                    auto forFill, auto... first) {
+    if (const auto *kernel = std::get_if<KernelNode>(&work)) {
+      hipKernelNodeParams parameters = describe(*kernel);
+      return call(forKernel, first..., &parameters);
+    }
+    if (const auto *copy = std::get_if<CopyNode>(&work))
+      return call(forCopy, first..., copy->target, copy->source, copy->bytes,
+                  hipMemcpyDeviceToDevice);
+    hipMemsetParams parameters = describe(*std::get_if<FillNode>(&work));
+    return call(forFill, first..., &parameters);
+  }
+};
+} // namespace
+
+std::unique_ptr<Graphs>
+sluice::runtime::driver::loadHIPGraphs(const Library &library) {
+#define SLUICE_RESOLVE(name, symbol)                                           \
+  if (!library.find(hip::name, #symbol))                                       \
+    return nullptr;
+  SLUICE_GRAPH_CALLS(SLUICE_RESOLVE)
+  return std::make_unique<HIPGraphs>();
+}

@@ -1,0 +1,78 @@
+//===- Graph.h - A tape as a backend's graph ------------------------------===//
+
+#ifndef SLUICE_LIB_RUNTIME_REPLAY_GRAPH_H
+#define SLUICE_LIB_RUNTIME_REPLAY_GRAPH_H
+
+#include "Replay/Tape.h"
+#include "VectorClock.h"
+
+#include <optional>
+#include <variant>
+
+namespace sluice::runtime {
+
+class ProgramState;
+
+/// Describes tapes of one shape to a backend, and keeps what the backend built.
+/// One thread uses it at a time.
+class Graph {
+public:
+  Graph(SluiceDevice &device, Tape recorded);
+  Graph(const Graph &) = delete;
+  Graph &operator=(const Graph &) = delete;
+  /// No launch may be pending.
+  ~Graph();
+
+  /// Has the backend build the graph, which it may refuse to.
+  void build();
+  bool isBuilt() const { return native.has_value(); }
+  /// Whether an address may have changed its meaning since the graph was built.
+  bool isStale() const;
+  /// Whether the last launch is known to be over.
+  bool isIdle() const;
+
+  bool standsFor(const Tape &other, const SluiceDevice &on) const {
+    return &device == &on && tape.hasShapeOf(other);
+  }
+  SluiceStream *getLastStream() const { return lastLaunch.stream; }
+  /// Whether pending launches leave the graph free to run `now` on `stream`.
+  bool isAvailable(const Tape &now, const SluiceStream &stream) const;
+
+  /// Enqueues the work of `now`, which the graph stands for. Returns false if
+  /// that has to be done piece by piece. The graph must be available.
+  Result<bool> launch(const Tape &now, SluiceStream &stream,
+                      ProgramState &program);
+
+private:
+  struct Node {
+    Work work;
+    SluiceGraphNode description = {};
+    std::variant<SluiceLaunch, SluiceCopy, SluiceFill> operation = {};
+    std::vector<uint32_t> dependencies = {};
+    /// Whether the backend has yet to hear of the node's values.
+    bool changed = false;
+  };
+
+  void addNodes();
+  static void describeOperation(Node &node);
+  void adoptValues(const Tape &now);
+
+  SluiceDevice &device;
+  const uint64_t freeCount;
+  Tape tape;
+  std::vector<Node> nodes;
+  std::vector<const SluiceGraphNode *> descriptions;
+  SluiceGraph description = {};
+  std::optional<void *> native;
+  bool fallible = false;
+
+  std::vector<uint32_t> changed;
+  /// The tape's allocations. Each is here once, unless they keep changing.
+  std::vector<void *> touched;
+  bool isTouchedDistinct = false;
+  Point lastLaunch;
+};
+
+} // namespace sluice::runtime
+
+#endif // SLUICE_LIB_RUNTIME_REPLAY_GRAPH_H
