@@ -5,6 +5,7 @@
 #include "sluice/Codegen/Passes.h"
 #include "sluice/Conversion/Import/Passes.h"
 #include "sluice/Conversion/Passes.h"
+#include "sluice/Conversion/Replay/Passes.h"
 #include "sluice/Dialect/Passes.h"
 #include "sluice/Dialect/SluiceDialect.h"
 #include "sluice/Scheduling/Passes.h"
@@ -23,6 +24,7 @@ void sluice::registerAllPasses() {
   registerConversionPasses();
   registerCooperativePasses();
   registerDialectPasses();
+  registerReplayPasses();
   registerSchedulingPasses();
   registerImportPasses();
   registerSluicePipeline();

@@ -29,6 +29,8 @@ add_sluice_mlir_library(SluiceConversion
   Packing.cpp
   Pipeline.cpp
   Printing.cpp
+  Replay/MarkReplay.cpp
+  Replay/Sequences.cpp
   SPIRV/Atomics.cpp
   SPIRV/Generator.cpp
   SPIRV/Shader.cpp

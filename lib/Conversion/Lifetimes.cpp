@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Lowering.h"
+#include "sluice/Conversion/Replay/Passes.h"
 #include "sluice/Dialect/SluiceOps.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -33,6 +34,20 @@ void lowering::inlineScopes(ModuleState &state, func::FuncOp function) {
     emit.checkedCall(EntryPoint::scope_exit, {});
     rewriter.replaceOp(op, yield->getOperands());
     yield->erase();
+  });
+}
+
+void lowering::lowerReplayMarks(ModuleState &state, func::FuncOp function) {
+  function.walk([&](StreamWaitStreamOp op) {
+    Emitter emit(state, op);
+    if (auto site = op->getAttrOfType<IntegerAttr>(kReplayBeginAttr))
+      emit.checkedCall(EntryPoint::replay_begin,
+                       {emit.lowered(op.getWaiter()), emit.i64(site.getInt())});
+    else if (op->hasAttr(kReplayEndAttr))
+      emit.checkedCall(EntryPoint::replay_end, {});
+    else
+      return;
+    op.erase();
   });
 }
 

@@ -96,6 +96,7 @@ LogicalResult lowering::lowerToLLVM(ModuleOp module,
     releaseHandles(state, function);
     restoreStackInLoops(state, function);
     inlineScopes(state, function);
+    lowerReplayMarks(state, function);
     expandAtomics(state, function);
     if (failed(lowerPrints(state, function, emitHostPrintf)) ||
         failed(lowerStructuredControlFlow(function)))

@@ -68,6 +68,8 @@ void releaseHandles(ModuleState &state, mlir::func::FuncOp function);
 void restoreStackInLoops(ModuleState &state, mlir::func::FuncOp function);
 /// Replaces each scope with its body, between calls that enter and leave it.
 void inlineScopes(ModuleState &state, mlir::func::FuncOp function);
+/// Replaces the marks of `sluice-internal-mark-replay` with calls.
+void lowerReplayMarks(ModuleState &state, mlir::func::FuncOp function);
 
 /// Adds a SluiceEntry for each public function, and a SluiceHostFunction for
 /// each callee of a `sluice.host_call`.

@@ -60,7 +60,8 @@ struct TextualOptions : PassPipelineOptions<TextualOptions> {
 
 void sluice::buildSluicePipeline(OpPassManager &passes, const Target &target,
                                  const PipelineOptions &options) {
-  std::unique_ptr<Pass> conversion = lowering::createConversionPass(target);
+  std::unique_ptr<Pass> conversion =
+      lowering::createConversionPass(target, options.replay);
   if (!conversion)
     return passes.addPass(std::make_unique<RefuseTarget>(
         "target '" + target.str() + "' is not supported by this build"));

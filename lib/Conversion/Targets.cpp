@@ -8,6 +8,7 @@
 #include "Lowering.h"
 #include "sluice/Codegen/Passes.h"
 #include "sluice/Conversion/Passes.h"
+#include "sluice/Conversion/Replay/Passes.h"
 #include "sluice/Support/Strings.h"
 
 #include "mlir/IR/Verifier.h"
@@ -33,6 +34,8 @@ struct Backend {
   StringRef name;
   const KernelGenerator *kernels;
   bool sharesHostMemory = false;
+  /// With less, a graph would cost more than it saves.
+  int64_t minReplayedWork = 2;
 };
 } // namespace
 
@@ -44,7 +47,8 @@ constexpr KernelGenerator kHostKernels = {
       return emitHostKernels(state);
     }};
 
-constexpr Backend kCPU = {"cpu", &kHostKernels, /*sharesHostMemory=*/true};
+constexpr Backend kCPU = {"cpu", &kHostKernels, /*sharesHostMemory=*/true,
+                          /*minReplayedWork=*/8};
 constexpr Backend kVulkan = {"vulkan", &kSPIRVKernels};
 constexpr Backend kCUDA = {"cuda", &kPTXKernels};
 constexpr Backend kHIP = {"hip", &kHSACOKernels};
@@ -66,7 +70,7 @@ static OpPassManager getKernelPipeline(const Backend &backend,
 }
 
 namespace {
-/// What the passes share. `Base` has an `architecture` option.
+/// What the passes share. `Base` has the options `architecture` and `replay`.
 template <typename Base>
 class Conversion : public Base {
 public:
@@ -89,6 +93,8 @@ protected:
       return this->signalPassFailure();
     }
     OpPassManager kernelPipeline = getKernelPipeline(backend, tuning);
+    if (this->replay)
+      kernelPipeline.addPass(createMarkReplayPass({backend.minReplayedWork}));
     auto emit = [&](ModuleState &state) { return kernels.emit(state, tuning); };
     if (failed(this->runPipeline(kernelPipeline, module)) ||
         failed(verify(module)) ||
@@ -121,13 +127,15 @@ using ConvertSluiceToMTIA =
 
 struct BuiltInTarget {
   const Backend &backend;
-  std::unique_ptr<Pass> (*createPass)(const std::string &architecture);
+  std::unique_ptr<Pass> (*createPass)(const std::string &architecture,
+                                      bool replay);
 };
 } // namespace
 
 template <typename ConversionPass>
-static std::unique_ptr<Pass> create(const std::string &architecture) {
-  return std::unique_ptr<Pass>(new ConversionPass({architecture}));
+static std::unique_ptr<Pass> create(const std::string &architecture,
+                                    bool replay) {
+  return std::unique_ptr<Pass>(new ConversionPass({architecture, replay}));
 }
 
 constexpr BuiltInTarget kTargets[] = {
@@ -187,15 +195,17 @@ struct ConvertSluiceToPlugin
 };
 } // namespace
 
-std::unique_ptr<Pass> lowering::createConversionPass(const Target &target) {
+std::unique_ptr<Pass> lowering::createConversionPass(const Target &target,
+                                                     bool replay) {
   if (target.deviceType == kPluginTarget) {
     auto [format, architecture] = StringRef(target.architecture).split(':');
     return createConvertSluiceToPluginPass(
         {.format = format.empty() ? kHostKernels.name.str() : format.str(),
-         .architecture = architecture.str()});
+         .architecture = architecture.str(),
+         .replay = replay});
   }
   const BuiltInTarget *builtIn = findTarget(target.deviceType);
-  return builtIn ? builtIn->createPass(target.architecture) : nullptr;
+  return builtIn ? builtIn->createPass(target.architecture, replay) : nullptr;
 }
 
 Result<Target> sluice::getTargetFor(std::string_view type, int32_t kernelFormat,

@@ -34,7 +34,8 @@ extern const KernelGenerator kPTXKernels;
 extern const KernelGenerator kHSACOKernels;
 
 /// Null if this build cannot compile for `target`.
-std::unique_ptr<mlir::Pass> createConversionPass(const Target &target);
+std::unique_ptr<mlir::Pass> createConversionPass(const Target &target,
+                                                 bool replay);
 
 } // namespace sluice::lowering
 

@@ -10,6 +10,7 @@
 
 #include "sluice/JIT/Transfer.h"
 #include "sluice/Runtime/Registry.h"
+#include "sluice/Runtime/Replay.h"
 #include "sluice/Runtime/SyncDebug.h"
 #include "sluice/Support/Strings.h"
 
@@ -167,6 +168,7 @@ static void printTimes(ArrayRef<int64_t> times, int64_t compileTime,
     json.attribute("max_ns", times.back());
     json.attribute("compile_ns", compileTime);
     json.attribute("runs", runs);
+    json.attribute("replays", runtime::getReplayStatistics().replays);
     json.attribute("device", device.str());
   });
   out << '\n';

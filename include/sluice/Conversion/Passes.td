@@ -5,6 +5,9 @@
 
 include "mlir/Pass/PassBase.td"
 
+def Sluice_ReplayOption : Option<"replay", "replay", "bool", "false",
+    "Let the runtime replay fixed sequences of work as graphs">;
+
 def ConvertSluiceToCPUPass : Pass<"convert-sluice-to-cpu", "::mlir::ModuleOp"> {
   let summary = "Lower to the LLVM dialect and calls of the CPU backend";
   let description = [{
@@ -28,7 +31,8 @@ def ConvertSluiceToCPUPass : Pass<"convert-sluice-to-cpu", "::mlir::ModuleOp"> {
   }];
   let options = [
     Option<"architecture", "architecture", "std::string", [{""}],
-           "The processor to generate kernels for; the host's if empty">
+           "The processor to generate kernels for; the host's if empty">,
+    Sluice_ReplayOption
   ];
 }
 
@@ -53,7 +57,8 @@ def ConvertSluiceToVulkanPass
   }];
   let options = [
     Option<"architecture", "architecture", "std::string", [{""}],
-           "What to tune kernels for">
+           "What to tune kernels for">,
+    Sluice_ReplayOption
   ];
 }
 
@@ -71,7 +76,8 @@ def ConvertSluiceToCUDAPass : Pass<"convert-sluice-to-cuda", "::mlir::ModuleOp">
   }];
   let options = [
     Option<"architecture", "architecture", "std::string", [{""}],
-           "The processor and the PTX version">
+           "The processor and the PTX version">,
+    Sluice_ReplayOption
   ];
 }
 
@@ -87,7 +93,8 @@ def ConvertSluiceToHIPPass : Pass<"convert-sluice-to-hip", "::mlir::ModuleOp"> {
   }];
   let options = [
     Option<"architecture", "architecture", "std::string", [{""}],
-           "The processor, its features and the code object version">
+           "The processor, its features and the code object version">,
+    Sluice_ReplayOption
   ];
 }
 
@@ -100,7 +107,8 @@ def ConvertSluiceToMTIAPass : Pass<"convert-sluice-to-mtia", "::mlir::ModuleOp">
   }];
   let options = [
     Option<"architecture", "architecture", "std::string", [{""}],
-           "The processor to generate kernels for; the host's if empty">
+           "The processor to generate kernels for; the host's if empty">,
+    Sluice_ReplayOption
   ];
 }
 
@@ -115,7 +123,8 @@ def ConvertSluiceToPluginPass : Pass<"convert-sluice-to-plugin", "::mlir::Module
     Option<"format", "format", "std::string", [{"host"}],
            "The kernel format that the plugin declares: host, spirv, ptx or hsaco">,
     Option<"architecture", "architecture", "std::string", [{""}],
-           "The architecture that the plugin declares">
+           "The architecture that the plugin declares">,
+    Sluice_ReplayOption
   ];
 }
 

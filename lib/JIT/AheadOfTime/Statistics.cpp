@@ -87,7 +87,10 @@ static ProgramStatistics count(ModuleOp module) {
     }
     if (auto alloc = dyn_cast<AllocOp>(op))
       counts.dynamicAllocations += !getBytes(alloc);
-    counts.waits += isa<StreamWaitEventOp, StreamWaitStreamOp>(op);
+    // A stream that waits for itself, as the marks of replay do, is not held
+    // up.
+    counts.waits += isa<StreamWaitEventOp, StreamWaitStreamOp>(op) &&
+                    !llvm::all_equal(op->getOperands());
     counts.streams += isa<StreamCreateOp, StreamExternalOp>(op);
     usesDefault |= isa<StreamDefaultOp>(op);
     usesCurrent |=
