@@ -48,6 +48,7 @@ struct Program {
 
   std::string text;
   int size = 0;
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): every run is the same.
   std::mt19937 random{1};
 };
 

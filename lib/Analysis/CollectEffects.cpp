@@ -55,7 +55,7 @@ private:
   void visitRegions(Operation *op);
   void visitLinalg(linalg::LinalgOp op);
   void visitLaunch(LaunchOp op);
-  void visitCall(Operation *op, SymbolRefAttr callee, ValueRange arguments);
+  void visitCall(Operation *op, SymbolRefAttr name, ValueRange arguments);
   void visitOpaque(Operation *op, ValueRange operands);
   void visitByEffects(Operation *op);
   std::optional<Linear> evaluateThreadOp(Operation *op);

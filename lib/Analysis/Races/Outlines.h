@@ -23,7 +23,7 @@ public:
     /// The stream, if all that it does is to put work on that one.
     mlir::Value onlyStream = {};
   };
-  const Outline &get(mlir::Operation *op);
+  const Outline &get(mlir::Operation *root);
 
   /// The function that `op` calls, or null if it has no body.
   mlir::func::FuncOp getCallee(mlir::Operation *op);

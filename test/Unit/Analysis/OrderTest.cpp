@@ -158,6 +158,7 @@ TEST_F(Order, StraightLinePrograms) { test(10'000, /*withControlFlow=*/false); }
 TEST_F(Order, BranchesAndLoops) { test(500, /*withControlFlow=*/true); }
 
 TEST(Footprint, OverlapIsExact) {
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): every run is the same.
   std::mt19937 random(1);
   Symbols symbols;
   auto make = [&] {

@@ -50,11 +50,11 @@ private:
     return names[pick(names.size())];
   }
   template <typename... Args>
-  void line(const char *format, Args... args) {
+  void line(const char *format, const Args &...args) {
     text += formatv(false, format, args...).str() + "\n";
   }
   template <typename... Args>
-  std::string define(const char *format, Args... args) {
+  std::string define(const char *format, const Args &...args) {
     std::string name = "%v" + std::to_string(numValues++);
     text += name + " = ";
     line(format, args...);
