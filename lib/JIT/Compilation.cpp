@@ -43,6 +43,7 @@ Result<Signature> Compilation::read(StringRef contents) {
 Result<std::unique_ptr<llvm::Module>>
 Compilation::lower(const Target &target,
                    std::unique_ptr<PassInstrumentation> observer) {
+  SLUICE_TRY(checkArchitecture(target));
   report("generating kernels");
   guardRecursion(*module);
   PassManager manager(&context.get());

@@ -14,6 +14,8 @@
 // CHECK: sluice-run: error: {{.*}}empty
 // RUN: %{fails} %s --target=cpu:abacus >> %t
 // CHECK: sluice-run: error: unknown processor 'abacus'
+// RUN: %{fails} %s --target=vulkan:abacus >> %t
+// CHECK: sluice-run: error: unknown Vulkan architecture 'abacus'
 // RUN: %{fails} %s --device=cpu --target=cuda:sm_90 >> %t
 // CHECK: sluice-run: error: code for the target 'cuda:sm_90' cannot run on the device cpu:0
 // RUN: %{fails} >> %t
