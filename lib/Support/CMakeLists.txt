@@ -1,5 +1,6 @@
 add_sluice_library(SluiceSupport
   Array.cpp
+  ByteSize.cpp
   DeviceString.cpp
   ElementType.cpp
   FuserGate.cpp
