@@ -29,5 +29,6 @@
 #include "sluice-c/Runtime.h"
 #include "sluice-c/Settings.h"
 #include "sluice-c/Stream.h"
+#include "sluice-c/Trace.h"
 
 #endif // SLUICE_C_SLUICE_H

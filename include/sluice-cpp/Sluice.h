@@ -16,5 +16,6 @@
 #include "sluice-cpp/Executable.h"
 #include "sluice-cpp/Status.h"
 #include "sluice-cpp/Stream.h"
+#include "sluice-cpp/Trace.h"
 
 #endif // SLUICE_CPP_SLUICE_H

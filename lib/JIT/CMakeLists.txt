@@ -8,6 +8,7 @@ add_sluice_mlir_library(SluiceJIT
   HostSymbols.cpp
   LoadedObject.cpp
   ObjectEmitter.cpp
+  PassTracer.cpp
   RecursionGuard.cpp
   Source.cpp
   Transfer.cpp

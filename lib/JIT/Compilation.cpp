@@ -4,6 +4,7 @@
 
 #include "Entry.h"
 #include "ObjectEmitter.h"
+#include "PassTracer.h"
 #include "RecursionGuard.h"
 
 #include "sluice/Conversion/LLVMErrors.h"
@@ -15,6 +16,7 @@
 
 using namespace mlir;
 using namespace sluice;
+using runtime::trace::Span;
 
 Compilation::Compilation(const CompileOptions &options,
                          llvm::TargetMachine &machine)
@@ -23,13 +25,14 @@ Compilation::Compilation(const CompileOptions &options,
   collectLLVMErrors(llvmContext, llvmErrors);
 }
 
-void Compilation::report(std::string_view stage) const {
+Span Compilation::begin(std::string_view stage) const {
   if (options.onProgress)
     options.onProgress(stage);
+  return {"compile", stage};
 }
 
 Result<Signature> Compilation::read(StringRef contents) {
-  report("reading the program");
+  Span stage = begin("reading the program");
   context.charge(contents);
   module = source.parse(contents);
   if (!module)
@@ -44,7 +47,7 @@ Result<std::unique_ptr<llvm::Module>>
 Compilation::lower(const Target &target,
                    std::unique_ptr<PassInstrumentation> observer) {
   SLUICE_TRY(checkArchitecture(target));
-  report("generating kernels");
+  Span stage = begin("generating kernels");
   guardRecursion(*module);
   PassManager manager(&context.get());
   // Verifying after every pass would be a tenth of a JIT compile. Bufferization
@@ -52,6 +55,8 @@ Compilation::lower(const Target &target,
   manager.enableVerifier(observer != nullptr);
   if (observer)
     manager.addInstrumentation(std::move(observer));
+  if (runtime::trace::isRunning())
+    manager.addInstrumentation(createPassTracer());
   manager.addPass(createSymbolDCEPass());
   buildSluicePipeline(manager, target, options.pipeline);
   if (succeeded(manager.run(*module)))
@@ -64,9 +69,11 @@ Compilation::lower(const Target &target,
 
 Result<std::unique_ptr<llvm::MemoryBuffer>>
 Compilation::emitObject(llvm::Module &lowered) {
-  report("optimizing");
-  optimize(lowered, machine);
-  report("generating machine code");
+  {
+    Span stage = begin("optimizing");
+    optimize(lowered, machine);
+  }
+  Span stage = begin("generating machine code");
   auto object = llvm::orc::SimpleCompiler(machine)(lowered);
   if (!object)
     llvmErrors += toString(object.takeError());

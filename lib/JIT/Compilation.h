@@ -6,6 +6,8 @@
 #include "ContextLease.h"
 #include "Source.h"
 
+#include "sluice/Runtime/Trace.h"
+
 #include "mlir/Pass/PassInstrumentation.h"
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
@@ -34,7 +36,8 @@ public:
   Result<std::unique_ptr<llvm::MemoryBuffer>> emitObject(llvm::Module &lowered);
 
 private:
-  void report(std::string_view stage) const;
+  /// Reports a stage, which lasts as long as the span.
+  runtime::trace::Span begin(std::string_view stage) const;
 
   const CompileOptions &options;
   llvm::TargetMachine &machine;
@@ -44,6 +47,17 @@ private:
   std::string llvmErrors;
   llvm::LLVMContext llvmContext;
 };
+
+/// Runs `compile`, which gives a Result, as one span of the trace.
+template <typename Compile>
+auto traceCompile(const CompileOptions &options, Compile compile)
+    -> decltype(compile()) {
+  SLUICE_TRY(runtime::trace::startFromEnvironment());
+  runtime::trace::Span span("compile", "compile", options.sourceName);
+  auto result = compile();
+  SLUICE_TRY(span.note(result.status()));
+  return result;
+}
 
 } // namespace sluice
 

@@ -12,6 +12,7 @@
 
 using namespace mlir;
 using namespace sluice;
+using runtime::trace::Span;
 
 static Result<Target> chooseTarget(runtime::Device device,
                                    const CompileOptions &options) {
@@ -62,15 +63,16 @@ static Result<cache::Artifact> build(std::string_view source,
 
 static Result<Executable> load(const cache::Artifact &artifact,
                                runtime::Device device) {
+  Span span("compile", "loading");
   SLUICE_TRY_ASSIGN(
       std::shared_ptr<void> entry,
       loadObject(artifact.object, kEntryPrefix + artifact.signature.name));
   return Executable(artifact.signature, device, std::move(entry));
 }
 
-Result<Executable> sluice::compile(std::string_view source,
-                                   runtime::Device device,
-                                   const CompileOptions &options) {
+static Result<Executable> findOrBuild(std::string_view source,
+                                      runtime::Device device,
+                                      const CompileOptions &options) {
   SLUICE_TRY_ASSIGN(Target target, chooseTarget(device, options));
   SLUICE_TRY_ASSIGN(
       cache::Slot slot,
@@ -88,4 +90,11 @@ Result<Executable> sluice::compile(std::string_view source,
   SLUICE_TRY_ASSIGN(Executable executable, load(artifact, device));
   slot.save(artifact);
   return executable;
+}
+
+Result<Executable> sluice::compile(std::string_view source,
+                                   runtime::Device device,
+                                   const CompileOptions &options) {
+  return traceCompile(options,
+                      [&] { return findOrBuild(source, device, options); });
 }

@@ -70,6 +70,7 @@ target_link_options(SluiceRuntime PRIVATE LINKER:--version-script=${exports}
 sluice_install(SluiceRuntime)
 
 add_subdirectory(CAPI)
+add_subdirectory(Trace)
 add_subdirectory(Backends/Driver)
 add_subdirectory(Backends/MTIA/Simulator)
 add_subdirectory(Backends/Vulkan)

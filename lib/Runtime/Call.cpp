@@ -4,6 +4,7 @@
 #include "CallState.h"
 #include "DeviceState.h"
 #include "Replay/Recorder.h"
+#include "Trace/Hooks.h"
 
 using namespace sluice;
 using namespace sluice::runtime;
@@ -15,12 +16,15 @@ SluiceCall::SluiceCall(Program *program, SluiceDevice &device)
 }
 
 void SluiceCall::fail(const Status &status, const char *location) {
+  if (!failure.ok())
+    return;
+  if (trace::isOn())
+    trace::addFailure(status, location);
   // Failed work brings the location of its cause, which says more than that of
   // the wait that found it.
-  if (failure.ok())
-    failure = location && status.code() != StatusCode::ExecutionFailed
-                  ? status.withContext(location)
-                  : status;
+  failure = location && status.code() != StatusCode::ExecutionFailed
+                ? status.withContext(location)
+                : status;
 }
 
 Status SluiceCall::unwind() {

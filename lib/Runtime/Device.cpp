@@ -4,6 +4,7 @@
 #include "DeviceState.h"
 #include "StreamState.h"
 #include "SyncReport.h"
+#include "Trace/Hooks.h"
 #include "sluice/Runtime/Plugins.h"
 #include "sluice/Runtime/SyncDebug.h"
 #include "sluice/Support/DeviceString.h"
@@ -29,6 +30,7 @@ Status SluiceDevice::init() {
   // A mistake in the variable should not have to wait for the first sync.
   SLUICE_TRY(getSyncDebugMode().status());
   SLUICE_TRY(getPluginStatus());
+  SLUICE_TRY(trace::startFromEnvironment());
 
   std::lock_guard lock(initMutex);
   if (isInitialized())
@@ -44,6 +46,7 @@ Status SluiceDevice::init() {
 
 Status SluiceDevice::synchronize() {
   SLUICE_TRY(init());
+  trace::Span span("synchronize", "synchronize device");
   Status failures;
   streams.forEach([&](SluiceStream &stream) {
     // An external stream with nothing of ours on it may no longer exist.
@@ -54,7 +57,7 @@ Status SluiceDevice::synchronize() {
   if (backend.table.deviceSynchronize)
     joinFailure(failures, call<&SluiceBackend::deviceSynchronize>(
                               "synchronizing the device"));
-  return failures;
+  return span.note(std::move(failures));
 }
 
 void SluiceDevice::unloadKernel(void *loaded) {

@@ -10,6 +10,7 @@
 #include "DeviceState.h"
 #include "Operations.h"
 #include "Replay/Interception.h"
+#include "Trace/Hooks.h"
 
 using namespace sluice;
 using namespace sluice::runtime;
@@ -64,6 +65,7 @@ static int32_t enter(std::string_view backend, SluiceCall *call,
     call->fail(status, location);
     return false;
   };
+  trace::LocationScope traced(location);
   if (Recorder *recorder = call->recorder) {
     // A bad handle is reported below, after the work that came before it.
     Disposition disposition =

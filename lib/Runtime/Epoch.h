@@ -30,6 +30,8 @@ struct Failure {
     reportedTo = std::this_thread::get_id();
     return status;
   }
+  /// Does not count as a report.
+  const Status &peek() const { return status; }
   bool wasReported() const { return reportedTo.load() != std::thread::id(); }
   bool wasReportedHere() const {
     return reportedTo.load() == std::this_thread::get_id();

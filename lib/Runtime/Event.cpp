@@ -5,6 +5,7 @@
 #include "EventState.h"
 #include "StreamState.h"
 #include "SyncReport.h"
+#include "Trace/Hooks.h"
 
 using namespace sluice;
 using namespace sluice::runtime;
@@ -75,9 +76,10 @@ Result<bool> SluiceEvent::query() {
 
 Status SluiceEvent::synchronize() {
   SLUICE_TRY_ASSIGN(Ref<Record> awaited, getRecord());
+  trace::Span span("synchronize", "synchronize event");
   if (awaited)
-    return awaited->synchronize();
-  return isImported() ? shared->synchronize() : Status();
+    return span.note(awaited->synchronize());
+  return isImported() ? span.note(shared->synchronize()) : Status();
 }
 
 Status SluiceEvent::orderBefore(SluiceStream &stream) {

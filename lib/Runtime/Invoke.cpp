@@ -2,6 +2,7 @@
 
 #include "sluice/Runtime/Invoke.h"
 #include "sluice/Runtime/Call.h"
+#include "sluice/Runtime/Trace.h"
 
 #include <bit>
 #include <cstring>
@@ -105,9 +106,10 @@ Result<Results> runtime::invoke(Program &program, SluiceEntry entry,
                                  "dynamic offset, or pass a copy");
   }
 
+  trace::Span span("call", signature.name, signature.location);
   Call call(program, device);
   if (entry(call.getHandle(), in.getSlots(), out.getSlots()) != 0)
-    return call.finish();
+    return span.note(call.finish());
 
   size_t count = signature.results.size();
   Results results{

@@ -6,6 +6,7 @@
 #include "ProgramState.h"
 #include "Replay/Recorder.h"
 #include "SyncReport.h"
+#include "Trace/Hooks.h"
 #include "sluice/Runtime/Program.h"
 #include "sluice/Runtime/Registry.h"
 #include "sluice/Support/DeviceString.h"
@@ -313,7 +314,9 @@ Status Operations::host_call(SluiceStream *stream, SluiceHostFunction function,
 
 Status Operations::replay_begin(SluiceStream *stream, int64_t site) {
   SLUICE_TRY(call.thread.checkMayUseDevices());
-  if (stream->device.info.flags & SLUICE_DEVICE_REPLAYS_GRAPHS) {
+  // A trace shows each piece of work, on its own stream.
+  if ((stream->device.info.flags & SLUICE_DEVICE_REPLAYS_GRAPHS) &&
+      !trace::isOn()) {
     ProgramState &program = *call.program->state;
     if (ReplaySite &found = program.getReplaySite(site); found.admit())
       found.takeRecorder(*stream).begin(call, program, *stream);

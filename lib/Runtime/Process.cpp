@@ -3,6 +3,7 @@
 #include "Process.h"
 #include "DeviceState.h"
 #include "StreamState.h"
+#include "Trace/Hooks.h"
 
 #include <chrono>
 #include <cstdlib>
@@ -47,6 +48,8 @@ void Process::cancelWork() {
       }
     });
   });
+  // Drivers may shut down before the trace's own exit handler has its turn.
+  trace::stopAtExit();
   // Static destructors may still have work of their own to run.
   if (steady_clock::now() < deadline)
     exiting = false;

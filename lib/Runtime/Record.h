@@ -39,6 +39,8 @@ struct Record : RefCounted, ListNode<Record> {
   Ticket lastFallible = 0;
   Ref<Epoch> epoch;
   VectorClock clock;
+  /// What a trace knows it by, or 0.
+  uint64_t mark = 0;
 };
 
 /// A device's unused records. Safe to use from any thread.

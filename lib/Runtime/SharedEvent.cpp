@@ -3,6 +3,7 @@
 #include "SharedEvent.h"
 #include "DeviceState.h"
 #include "StreamState.h"
+#include "Trace/Hooks.h"
 
 using namespace sluice;
 using namespace sluice::runtime;
@@ -72,6 +73,7 @@ Status SharedEvent::orderBefore(SluiceStream &stream) {
                            " cannot wait for an event imported on ",
                            device.name);
   Submission submission(stream, ThreadState::get());
-  return stream.device.call<&SluiceBackend::streamWaitEvent>(
-      "waiting for an event", stream.native, native);
+  trace::Bracket traced(stream, trace::Wait{/*mark=*/0});
+  return traced.close(stream.device.call<&SluiceBackend::streamWaitEvent>(
+      "waiting for an event", stream.native, native));
 }

@@ -2,6 +2,7 @@
 
 #include "DeviceState.h"
 #include "StreamState.h"
+#include "Trace/Hooks.h"
 
 using namespace sluice;
 using namespace sluice::runtime;
@@ -42,6 +43,7 @@ Result<Ref<Record>> SluiceStream::record(int64_t flags) {
   const Involvement &involvement = ThreadState::get().getInvolvement(ordinal);
 
   std::lock_guard lock(enqueueLock);
+  record->mark = trace::isOn() ? trace::addRecord(*this) : 0;
   SLUICE_TRY(recordNativeEvent(device, record->native, native));
   record->point = getTail();
   record->lastFallible = lastFallible;
@@ -66,6 +68,7 @@ Status SluiceStream::orderAfter(Point point) {
 // that stream relies on the awaited work being over too.
 Status SluiceStream::enqueueWait(Record &awaited, bool inheritFailure) {
   Submission submission(*this, ThreadState::get());
+  trace::Bracket traced(*this, trace::Wait{awaited.mark});
   bool isForeign = &awaited.device.backend != &device.backend;
   if (!isForeign && awaited.point.stream != this)
     SLUICE_TRY(device.call<&SluiceBackend::streamWaitEvent>(
@@ -87,6 +90,7 @@ Status SluiceStream::enqueueWait(Record &awaited, bool inheritFailure) {
     foreign.release();
     inherited.release();
   }
+  SLUICE_TRY(traced.close());
 
   std::lock_guard lock(stateLock);
   clock.merge(awaited.clock);

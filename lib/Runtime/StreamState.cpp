@@ -2,6 +2,7 @@
 
 #include "StreamState.h"
 #include "DeviceState.h"
+#include "Trace/Hooks.h"
 
 using namespace sluice;
 using namespace sluice::runtime;
@@ -122,6 +123,7 @@ Result<bool> SluiceStream::query() {
 }
 
 Status SluiceStream::synchronize() {
+  trace::Span span("synchronize", "synchronize stream");
   Ref<Epoch> observed = getEpoch();
   Status failures = drain();
 
@@ -136,7 +138,7 @@ Status SluiceStream::synchronize() {
     joinFailure(failures, observed->getFailure()->report());
     joinFailure(failures, recover(*observed));
   }
-  return failures;
+  return span.note(std::move(failures));
 }
 
 Status SluiceStream::recover(const Epoch &failedEpoch) {

@@ -4,6 +4,7 @@
 #include "DeviceState.h"
 #include "Enqueue.h"
 #include "ProgramState.h"
+#include "Trace/Hooks.h"
 #include "sluice/Runtime/Program.h"
 #include "sluice/Runtime/Stream.h"
 
@@ -47,9 +48,10 @@ Status Stream::launch(Program &program, const SluiceLaunch &launch) const {
                    if ((device.info.flags & SLUICE_DEVICE_REPORTS_FAULTS) &&
                        mayFault(*launch.kernel))
                      submission.markFallible();
-                   return device.call<&SluiceBackend::launch>(
+                   trace::Bracket traced(*handle, launch);
+                   return traced.close(device.call<&SluiceBackend::launch>(
                        "launching a kernel", handle->native,
-                       submission.getTicket(), loaded, &launch);
+                       submission.getTicket(), loaded, &launch));
                  });
 }
 
@@ -75,8 +77,9 @@ Status Stream::copy(Address source, Address target, int64_t size,
                   .toDevice = (flags & SLUICE_COPY_TO_DEVICE) != 0};
   std::array allocations = {source.allocation, target.allocation};
   return enqueue(*handle, thread, allocations, [&](Submission &submission) {
-    return handle->device.call<&SluiceBackend::copy>(
-        "copying", handle->native, submission.getTicket(), &copy);
+    trace::Bracket traced(*handle, copy);
+    return traced.close(handle->device.call<&SluiceBackend::copy>(
+        "copying", handle->native, submission.getTicket(), &copy));
   });
 }
 
@@ -102,8 +105,9 @@ Status Stream::fill(Address target, int64_t pattern, int64_t elementSize,
                   .count = static_cast<size_t>(count)};
   return enqueue(
       *handle, thread, {&target.allocation, 1}, [&](Submission &submission) {
-        return handle->device.call<&SluiceBackend::fill>(
-            "filling", handle->native, submission.getTicket(), &fill);
+        trace::Bracket traced(*handle, fill);
+        return traced.close(handle->device.call<&SluiceBackend::fill>(
+            "filling", handle->native, submission.getTicket(), &fill));
       });
 }
 
@@ -144,8 +148,9 @@ Status Stream::hostCall(Program &program, SluiceHostFunction function,
   return enqueue(*handle, thread, allocations, [&](Submission &submission) {
     program.state->noteUse(submission.getPoint());
     submission.markFallible();
-    return handle->device.call<&SluiceBackend::callback>(
+    trace::Bracket traced(*handle, callback);
+    return traced.close(handle->device.call<&SluiceBackend::callback>(
         "enqueuing a host function", handle->native, submission.getTicket(),
-        &callback);
+        &callback));
   });
 }

@@ -68,14 +68,7 @@ static Result<SyncDebugMode> getModeOfThisThread() {
   return getSyncDebugMode();
 }
 
-static Status report(SyncDebugMode mode, const char *subject,
-                     const char *location) {
-  std::string text = concat("synchronizing ", subject, " blocks the host");
-  if (mode == SyncDebugMode::Error)
-    return failedPrecondition(text, ", and the sync debug mode is 'error'");
-
-  std::string warning =
-      concat(location ? location : "sluice", ": warning: ", text);
+void runtime::warn(const std::string &warning) {
   std::unique_lock lock(handlerMutex);
   WarningHandler handler = getHandler();
   lock.unlock();
@@ -84,6 +77,15 @@ static Status report(SyncDebugMode mode, const char *subject,
     handler(warning);
   else
     std::fprintf(stderr, "%s\n", warning.c_str());
+}
+
+static Status report(SyncDebugMode mode, const char *subject,
+                     const char *location) {
+  std::string text = concat("synchronizing ", subject, " blocks the host");
+  if (mode == SyncDebugMode::Error)
+    return failedPrecondition(text, ", and the sync debug mode is 'error'");
+
+  warn(concat(location ? location : "sluice", ": warning: ", text));
   return {};
 }
 

@@ -17,6 +17,9 @@ Status reportSync(const char *subject, const char *location);
 /// The same for a C++ caller. Here an error has the location too.
 Status reportSync(const char *subject, const std::source_location &location);
 
+/// Passes "location: warning: text" to the warning handler.
+void warn(const std::string &warning);
+
 } // namespace sluice::runtime
 
 #endif // SLUICE_LIB_RUNTIME_SYNCREPORT_H

@@ -4,6 +4,7 @@ add_sluice_mlir_library(SluiceToolCommon
   OutputFile.cpp
   ProgressLine.cpp
   Tool.cpp
+  TraceFlag.cpp
   LINK_LIBS SluiceJIT
 )
 target_include_directories(SluiceToolCommon PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

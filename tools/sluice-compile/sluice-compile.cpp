@@ -6,6 +6,7 @@
 #include "Outputs.h"
 #include "ProgressLine.h"
 #include "Tool.h"
+#include "TraceFlag.h"
 
 #include "sluice/Conversion/Passes.h"
 #include "sluice/JIT/AheadOfTime.h"
@@ -47,6 +48,7 @@ struct Flags {
   cl::opt<bool> stats{
       "stats", cl::cat(category),
       cl::desc("Print counts of kernels, streams and memory as JSON")};
+  TraceFlag trace{category};
 };
 } // namespace
 
@@ -155,6 +157,8 @@ int main(int argc, char **argv) {
     taken->removeArgument();
   Flags flags;
   return runTool("sluice-compile", "Compiles an MLIR program ahead of time",
-                 flags.category, {argv, size_t(argc)},
-                 [&] { return run(flags); });
+                 flags.category, {argv, size_t(argc)}, [&] {
+                   return flags.trace.run({flags.file, flags.output},
+                                          [&] { return run(flags); });
+                 });
 }

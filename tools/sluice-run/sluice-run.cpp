@@ -4,6 +4,7 @@
 #include "OutputFile.h"
 #include "Run.h"
 #include "Tool.h"
+#include "TraceFlag.h"
 
 #include "sluice-c/Backend.h"
 #include "sluice/Runtime/Event.h"
@@ -34,6 +35,7 @@ struct Flags {
   cl::opt<unsigned> benchmark{
       "benchmark", cl::cat(category), cl::value_desc("N"),
       cl::desc("Time N more runs, and print the times as JSON")};
+  TraceFlag trace{category};
   cl::opt<bool> cache{
       "cache", cl::cat(category), cl::init(true),
       cl::desc("Whether to keep compiled code on disk (default: true)")};
@@ -103,14 +105,18 @@ static Status run(const Flags &flags) {
   CompileOptions compile = flags.compile.getOptions(flags.file);
   compile.cache.enabled = flags.cache;
   compile.cache.directory = flags.cacheDirectory;
-  return runProgram({.file = flags.file,
+  RunOptions options{.file = flags.file,
                      .device = ifGiven(flags.device),
                      .target = ifGiven(flags.target),
                      .compile = std::move(compile),
                      .inputs = {flags.inputs.begin(), flags.inputs.end()},
                      .outputs = {flags.outputs.begin(), flags.outputs.end()},
-                     .benchmarkRuns = flags.benchmark},
-                    llvm::outs());
+                     .benchmarkRuns = flags.benchmark};
+  std::vector<std::string> files = {options.file};
+  llvm::append_range(files, options.inputs);
+  llvm::append_range(files, options.outputs);
+  return flags.trace.run(files,
+                         [&] { return runProgram(options, llvm::outs()); });
 }
 
 int main(int argc, char **argv) {

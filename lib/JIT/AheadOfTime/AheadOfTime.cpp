@@ -49,9 +49,9 @@ static std::string printIR(llvm::Module &module, llvm::TargetMachine &machine) {
   return text;
 }
 
-Result<CompiledProgram>
-sluice::compileAheadOfTime(std::string_view source, const OutputOptions &output,
-                           const CompileOptions &options) {
+static Result<CompiledProgram> build(std::string_view source,
+                                     const OutputOptions &output,
+                                     const CompileOptions &options) {
   if (!options.target)
     return Status(StatusCode::InvalidArgument, "no target was given");
   const Target &target = *options.target;
@@ -76,4 +76,10 @@ sluice::compileAheadOfTime(std::string_view source, const OutputOptions &output,
     program.header = printCHeader(name, signature, target);
   }
   return program;
+}
+
+Result<CompiledProgram>
+sluice::compileAheadOfTime(std::string_view source, const OutputOptions &output,
+                           const CompileOptions &options) {
+  return traceCompile(options, [&] { return build(source, output, options); });
 }

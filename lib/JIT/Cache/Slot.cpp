@@ -3,6 +3,7 @@
 #include "Cache/Slot.h"
 #include "Cache/Key.h"
 
+#include "sluice/Runtime/Trace.h"
 #include "sluice/Support/FuserGate.h"
 #include "sluice/Support/Strings.h"
 
@@ -35,6 +36,7 @@ Result<Slot> Slot::find(std::string_view source, const Target &target,
 std::optional<Artifact> Slot::load() const {
   if (!store)
     return std::nullopt;
+  runtime::trace::Span span("compile", "searching the cache");
   Result<std::string> bytes = store->load(key);
   std::optional<Artifact> artifact =
       bytes.ok() ? Artifact::deserialize(*bytes) : std::nullopt;
@@ -46,6 +48,7 @@ std::optional<Artifact> Slot::load() const {
 void Slot::save(const Artifact &artifact) const {
   if (!store)
     return;
+  runtime::trace::Span span("compile", "saving in the cache");
   Status status = store->save(key, artifact.serialize());
   remark(status.ok() ? "saved in" : "not saved in", status);
 }

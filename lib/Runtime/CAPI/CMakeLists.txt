@@ -13,6 +13,7 @@ set(sources
   Settings.cpp
   StoredProgram.cpp
   Stream.cpp
+  Trace.cpp
 )
 target_sources(SluiceRuntime PRIVATE ${sources})
 # See Boundary.h.

@@ -2,6 +2,7 @@
 
 #include "CAPI/Handles.h"
 #include "SyncReport.h"
+#include "Trace/Hooks.h"
 
 #include "sluice/Runtime/Plugins.h"
 #include "sluice/Runtime/Registry.h"
@@ -140,6 +141,7 @@ int32_t sluice_device_synchronize(SluiceDevice *device, const char *location) {
   return answerAndPoll([&]() -> Status {
     SLUICE_REQUIRE(device);
     SLUICE_TRY(beginWait("a device", location));
+    trace::LocationScope traced(location);
     return device->synchronize();
   });
 }

@@ -3,6 +3,7 @@
 #include "sluice-c/Event.h"
 #include "CAPI/Handles.h"
 #include "EventState.h"
+#include "Trace/Hooks.h"
 
 using namespace sluice;
 using namespace sluice::runtime;
@@ -63,6 +64,7 @@ int32_t sluice_event_synchronize(SluiceEvent *event, const char *location) {
   return answerAndPoll([&]() -> Status {
     SLUICE_TRY(checkEvent(event));
     SLUICE_TRY(beginWait("an event", location));
+    trace::LocationScope traced(location);
     return event->synchronize();
   });
 }

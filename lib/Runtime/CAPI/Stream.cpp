@@ -1,6 +1,7 @@
 //===- Stream.cpp - The functions of sluice-c/Stream.h --------------------===//
 
 #include "CAPI/Handles.h"
+#include "Trace/Hooks.h"
 
 #include "sluice/Runtime/Program.h"
 
@@ -143,6 +144,7 @@ int32_t sluice_stream_synchronize(SluiceStream *stream, const char *location) {
   return answerAndPoll([&]() -> Status {
     SLUICE_TRY(checkStream(stream));
     SLUICE_TRY(beginWait("a stream", location));
+    trace::LocationScope traced(location);
     return stream->synchronize();
   });
 }

@@ -5,6 +5,7 @@
 #include "Memory/ForeignWork.h"
 #include "Memory/HostMemory.h"
 #include "StreamState.h"
+#include "Trace/Hooks.h"
 
 #include <bit>
 #include <tuple>
@@ -64,11 +65,17 @@ CachingAllocator &CachingAllocator::getHost() {
   return *host;
 }
 
+void CachingAllocator::traceStatistics() const {
+  if (trace::isOn()) [[unlikely]]
+    trace::addMemory(device, statistics.bytesInUse, statistics.bytesReserved);
+}
+
 void CachingAllocator::countAllocation(const Block &block) {
   ++statistics.allocations;
   statistics.bytesInUse += block.capacity;
   statistics.peakBytesInUse =
       std::max(statistics.peakBytesInUse, statistics.bytesInUse);
+  traceStatistics();
 }
 
 Block *CachingAllocator::takeCached(size_t capacity, SluiceStream *stream,
@@ -138,10 +145,10 @@ Result<Block *> CachingAllocator::createBlock(size_t capacity,
   block->source = std::move(origin);
   BlockTable::get().insert(*block);
   lock.lock();
-  countAllocation(*block);
   statistics.bytesReserved += capacity;
   statistics.peakBytesReserved =
       std::max(statistics.peakBytesReserved, statistics.bytesReserved);
+  countAllocation(*block);
   return block;
 }
 
@@ -229,6 +236,7 @@ void CachingAllocator::deallocate(Block &block, SluiceStream *stream) {
   cached[getClassIndex(block.capacity)].pushFront(block);
   ++statistics.deallocations;
   statistics.bytesInUse -= block.capacity;
+  traceStatistics();
   if (isOwed(block)) [[unlikely]] {
     ++owedBlocks;
     lock.unlock();
@@ -264,6 +272,7 @@ Status CachingAllocator::freeIdleBlocks(bool (*chosen)(const Block &)) {
     idle.forEach([&](Block &block) {
       statistics.bytesReserved -= block.capacity;
       owedBlocks -= isOwed(block);
+      traceStatistics();
     });
   }
 

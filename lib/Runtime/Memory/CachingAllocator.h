@@ -56,6 +56,7 @@ private:
   Status freeIdleBlocks(bool (*chosen)(const Block &));
   Status waitForCachedBlocks();
   void countAllocation(const Block &block);
+  void traceStatistics() const;
 
   std::mutex mutex;
   /// By class, the last freed first, as it is the likeliest to be in a cache.

@@ -42,6 +42,7 @@ class Batch:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
+            errors="surrogateescape",
         )
         words = (re.sub(r"""([\s\\'"])""", r"\\\1", str(word)) for word in arguments)
         print(*words, file=self.process.stdin, flush=True)

@@ -1,0 +1,51 @@
+//===- TraceFlag.cpp - The tools' --trace ---------------------------------===//
+
+#include "TraceFlag.h"
+
+#include "sluice/Runtime/Trace.h"
+#include "sluice/Support/Strings.h"
+
+#include "llvm/Support/FileSystem.h"
+
+#include <filesystem>
+
+using namespace sluice;
+using namespace sluice::runtime;
+namespace cl = llvm::cl;
+
+TraceFlag::TraceFlag(cl::OptionCategory &category)
+    : path("trace", cl::cat(category), cl::value_desc("file"),
+           cl::desc("Write a trace for Perfetto (default: SLUICE_TRACE)")) {}
+
+/// Neither file need exist.
+static bool isSameFile(const std::string &first, const std::string &second) {
+  auto resolve = [](const std::string &name) {
+    std::error_code ignored;
+    return std::filesystem::weakly_canonical(
+        std::filesystem::absolute(name, ignored), ignored);
+  };
+  return llvm::sys::fs::equivalent(first, second) ||
+         (!resolve(first).empty() && resolve(first) == resolve(second));
+}
+
+Status TraceFlag::start(llvm::ArrayRef<std::string> files) const {
+  for (const std::string &file : files)
+    if (isSameFile(path, file))
+      return {StatusCode::InvalidArgument,
+              concat("the trace would replace '", file, "'")};
+  return trace::start(path);
+}
+
+Status TraceFlag::run(llvm::ArrayRef<std::string> files,
+                      llvm::function_ref<Status()> body) const {
+  bool isGiven = path.getNumOccurrences() != 0;
+  SLUICE_TRY(isGiven ? start(files).withContext("--trace")
+                     : trace::startFromEnvironment());
+  Status status = body();
+  Status written = trace::isRunning() ? trace::stop() : Status();
+  if (isGiven)
+    written = written.withContext("--trace");
+  if (status.ok() || written.ok())
+    return status.ok() ? written : status;
+  return {status.code(), concat(status.message(), '\n', written.message())};
+}
