@@ -34,8 +34,8 @@ struct Backend {
   StringRef name;
   const KernelGenerator *kernels;
   bool sharesHostMemory = false;
-  /// With less, a graph would cost more than it saves.
-  int64_t minReplayedWork = 2;
+  /// Where a graph saves more than it costs.
+  MarkReplayPassOptions replayed = {};
 };
 } // namespace
 
@@ -47,8 +47,10 @@ constexpr KernelGenerator kHostKernels = {
       return emitHostKernels(state);
     }};
 
-constexpr Backend kCPU = {"cpu", &kHostKernels, /*sharesHostMemory=*/true,
-                          /*minReplayedWork=*/8};
+constexpr Backend kCPU = {"cpu",
+                          &kHostKernels,
+                          /*sharesHostMemory=*/true,
+                          {.minWork = 8, .needsFork = true}};
 constexpr Backend kVulkan = {"vulkan", &kSPIRVKernels};
 constexpr Backend kCUDA = {"cuda", &kPTXKernels};
 constexpr Backend kHIP = {"hip", &kHSACOKernels};
@@ -94,7 +96,7 @@ protected:
     }
     OpPassManager kernelPipeline = getKernelPipeline(backend, tuning);
     if (this->replay)
-      kernelPipeline.addPass(createMarkReplayPass({backend.minReplayedWork}));
+      kernelPipeline.addPass(createMarkReplayPass(backend.replayed));
     auto emit = [&](ModuleState &state) { return kernels.emit(state, tuning); };
     if (failed(this->runPipeline(kernelPipeline, module)) ||
         failed(verify(module)) ||

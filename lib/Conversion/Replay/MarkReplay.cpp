@@ -46,15 +46,17 @@ struct Finder {
 
   const Summarizer summarizer;
   const int64_t minWork;
+  const bool needsFork;
   SmallVector<Sequence> sequences = {};
   int64_t totalWork = 0;
   std::optional<Obstacle> pending = {}, cause = {};
 };
 } // namespace
 
-/// Why the work of `sequence` cannot all be put on its one stream.
+/// Why the work of `sequence` should not all be put on its one stream.
 static std::optional<Obstacle> findObstacle(const Sequence &sequence,
-                                            const Summarizer &summarizer) {
+                                            const Summarizer &summarizer,
+                                            bool needsFork) {
   std::optional<Value> stream = sequence.summary.stream;
   if (!stream)
     return Obstacle{sequence.last, "is on a stream that nothing waits for"};
@@ -84,6 +86,11 @@ static std::optional<Obstacle> findObstacle(const Sequence &sequence,
   if (culprit)
     return Obstacle{
         culprit, "shares a stream or an event with work outside its sequence"};
+  if (needsFork && llvm::none_of(checked, [](Value handle) {
+        return isa<StreamType>(handle.getType());
+      }))
+    return Obstacle{sequence.last, "ends work on a single stream, which this "
+                                   "target runs as fast without a graph"};
   return std::nullopt;
 }
 
@@ -95,7 +102,8 @@ void Finder::accept(const Sequence &sequence) {
     cause = pending;
   if (sequence.summary.work < minWork)
     return;
-  if (std::optional<Obstacle> obstacle = findObstacle(sequence, summarizer))
+  if (std::optional<Obstacle> obstacle =
+          findObstacle(sequence, summarizer, needsFork))
     cause = obstacle;
   else
     sequences.push_back(sequence);
@@ -153,7 +161,8 @@ struct MarkReplay : sluice::impl::MarkReplayPassBase<MarkReplay> {
   void runOnOperation() override {
     int64_t count = 0;
     for (auto function : getOperation().getOps<func::FuncOp>()) {
-      Finder finder{Summarizer(function), std::max<int64_t>(minWork, 1)};
+      Finder finder{Summarizer(function), std::max<int64_t>(minWork, 1),
+                    needsFork};
       for (Block &block : function)
         finder.search(block);
       report(function, finder);

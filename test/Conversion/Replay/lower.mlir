@@ -1,6 +1,8 @@
 // RUN: sluice-compile %s --target=vulkan --fuse=false --emit=llvm -o - | FileCheck %s
 // RUN: sluice-compile %s --target=vulkan --fuse=false --emit=llvm -o - --replay=false \
 // RUN:   | FileCheck %s --check-prefix=OFF
+// RUN: sluice-opt %s --sluice-pipeline="target=vulkan fuse=false" -o %t 2>&1 | FileCheck %s --check-prefix=REMARK
+// REMARK: 'main' replays 2 launches, copies and fills in 1 sequence
 
 // A function on tensors is one sequence, checks of dynamic sizes included.
 // CHECK-LABEL: define {{.*}} @sluice_entry_main

@@ -1,4 +1,8 @@
 // RUN: sluice-opt %s --split-input-file --sluice-internal-mark-replay --verify-diagnostics | FileCheck %s
+// RUN: sluice-opt %s --split-input-file --sluice-internal-mark-replay=needs-fork -o %t 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=FORKS
+// FORKS: 'forked' replays 6
+// FORKS: 'between' is not replayed: 'sluice.fill' ends work on a single stream
 
 !dev = memref<4xi32, #sluice.device_memory>
 

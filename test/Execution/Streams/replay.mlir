@@ -46,7 +46,7 @@ func.func @trips(%x: !dev, %trips: index) {
 // RUN:   | FileCheck %s --check-prefix=ORDINARY
 // ORDINARY: "replays":0
 
-// The kernel divides by zero on a trip that is replayed.
+// The kernel divides by zero on a late trip, which Vulkan replays.
 // RUN: not %{run} fault --input=4xi32=1,2,3,4 --input=index=10 2>&1 | FileCheck %s --check-prefix=FAULT
 func.func @fault(%x: !dev, %trips: index) {
   %c0 = arith.constant 0 : index

@@ -23,7 +23,9 @@ def MarkReplayPass : Pass<"sluice-internal-mark-replay", "::mlir::ModuleOp"> {
   }];
   let options = [
     Option<"minWork", "min-work", "int64_t", "2",
-           "The fewest launches, copies and fills that are worth a graph">
+           "The fewest launches, copies and fills that are worth a graph">,
+    Option<"needsFork", "needs-fork", "bool", "false",
+           "Leave out the sequences that use only one stream">
   ];
   let statistics = [
     Statistic<"numMarked", "marked", "Sequences that were marked">,
