@@ -32,6 +32,7 @@ set_target_properties(SluiceFlawedPlugin PROPERTIES
 
 add_sluice_unittest(SluiceRuntimeTests
   Runtime/BackendTest.cpp
+  Runtime/Backends/CPUGraphTest.cpp
   Runtime/Backends/CPUTest.cpp
   Runtime/Backends/MTIASimulatorTest.cpp
   Runtime/CallTest.cpp
@@ -54,7 +55,7 @@ endif()
 # likely to have more threads than the machine has cores.
 foreach(threads 1 5)
   add_test(NAME cpu-with-${threads}-threads
-    COMMAND SluiceRuntimeTests --gtest_filter=CPU.*)
+    COMMAND SluiceRuntimeTests --gtest_filter=CPU.*:CPUGraph.*)
   add_conformance_run(cpu-with-${threads}-threads cpu
     ENVIRONMENT SLUICE_NUM_THREADS=${threads})
   set_tests_properties(cpu-with-${threads}-threads PROPERTIES

@@ -218,9 +218,9 @@ TEST_P(Replay, DoesNotTieStreamsToEachOther) {
 
 TEST_P(Replay, ServesManyThreads) {
   Stream shared = makeStream();
-  std::vector<std::jthread> threads;
-  for (uint32_t thread = 0; thread < 4; ++thread) {
-    threads.emplace_back([&, thread] {
+  std::vector<std::jthread> threads(4);
+  for (uint32_t thread = 0; thread < threads.size(); ++thread) {
+    threads[thread] = std::jthread([&, thread] {
       Stream stream = thread < 2 ? shared : makeStream(-int64_t{thread % 2});
       Buffer input = makeWords(stream, 3, thread);
       for (uint32_t pass = 0; pass < 20; ++pass)

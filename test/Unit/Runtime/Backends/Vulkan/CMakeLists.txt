@@ -10,6 +10,7 @@ set_target_properties(SluiceVulkanLoaderStub PROPERTIES
 
 add_sluice_unittest(SluiceVulkanTests
   DriverTest.cpp
+  GraphTest.cpp
   Interception.cpp
   LaunchTest.cpp
   MemoryTest.cpp
@@ -40,6 +41,6 @@ foreach(mode validate validate,staging
   set(environment SLUICE_INTERNAL_VULKAN=${mode})
   add_conformance_run(${name} vulkan ENVIRONMENT ${environment})
   add_test(NAME ${name} COMMAND SluiceVulkanTests --gtest_brief=1
-    --gtest_filter=VulkanLaunch.*:VulkanMemory.*:VulkanQueue.*)
+    --gtest_filter=VulkanGraph.*:VulkanLaunch.*:VulkanMemory.*:VulkanQueue.*)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT ${environment})
 endforeach()
