@@ -31,6 +31,8 @@ if(SLUICE_BUILD_COMPILER)
   add_executable(sluice-bench-call Call.cpp)
   target_link_libraries(sluice-bench-call PRIVATE SluiceCompiler
     benchmark::benchmark_main)
+  add_sluice_tool(sluice-bench-replay Replay.cpp
+    LINK_LIBS SluiceJIT benchmark::benchmark_main)
 endif()
 
 if(TARGET SluiceVulkanHeaders)

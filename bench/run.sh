@@ -17,7 +17,7 @@ python=${SLUICE_BENCH_PYTHON-}
 configure default
 build build sluice-run sluice-compile sluice-bench-compile sluice-bench-launch-chain \
   sluice-bench-runtime sluice-bench-call sluice-bench-vulkan sluice-bench-cuda sluice-bench-hip \
-  sluice-bench-ordering
+  sluice-bench-ordering sluice-bench-replay
 bin=$root/build/bin
 
 echo "A call of a 16-element kernel through the C API"
@@ -29,6 +29,9 @@ echo
 echo "The latency of a high-priority kernel, beside a default-priority one"
 "$bin/sluice-bench-runtime" --benchmark_filter=priorityLatency 2>&1 |
   grep -E '^(priorityLatency|error)'
+echo
+echo "Many tiny launches, replayed beside ordinary"
+"$bin/sluice-bench-replay"
 echo
 echo "Vulkan dispatches, beside hand-written Vulkan"
 "$bin/sluice-bench-vulkan"

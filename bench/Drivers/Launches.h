@@ -16,6 +16,7 @@
 #include "../Runtime/Common.h"
 #include "sluice/Runtime/Call.h"
 #include "sluice/Runtime/EntryPoints.h"
+#include "sluice/Runtime/Replay.h"
 
 namespace sluice::runtime {
 
@@ -152,6 +153,37 @@ void completeDriverGraph(benchmark::State &state) {
   }
 }
 
+/// The same through Sluice's replay, which also runs the host code. In each
+/// call, `state.range(0)` of the launches get a new argument.
+template <typename Vendor>
+void completeSluiceGraph(benchmark::State &state) {
+  Work<Vendor> work;
+  if (!work.device.hasFlags(SLUICE_DEVICE_REPLAYS_GRAPHS))
+    return state.SkipWithError("Sluice uses no graphs on this driver");
+  int64_t calls = 0;
+  auto runCall = [&] {
+    Call call(work.program, work.device);
+    sluice_plugin_replay_begin(call.getHandle(), nullptr, work.stream, 0);
+    for (int64_t i = 0; i < kBatch; ++i) {
+      work.arguments.value = i < state.range(0) ? calls : 0;
+      work.template enqueueThrough<Kind::Launch>(call.getHandle());
+    }
+    sluice_plugin_replay_end(call.getHandle(), nullptr);
+    require(call.finish());
+    require(work.own.get().synchronize());
+    ++calls;
+  };
+  // The third call builds the graph.
+  while (calls < 3)
+    runCall();
+  calls = 0;
+  uint64_t before = getReplayStatistics().replays;
+  while (state.KeepRunningBatch(kBatch))
+    runCall();
+  if (getReplayStatistics().replays != before + calls)
+    require({StatusCode::ExecutionFailed, "a call was not replayed"});
+}
+
 template <typename Vendor, Kind What>
 void registerEnqueues(const std::string &what) {
   auto add = [&](const char *how, auto *function) {
@@ -178,6 +210,13 @@ bool registerLaunchBenchmarks() {
         ->UseManualTime();
   benchmark::RegisterBenchmark("completeDriverGraph",
                                completeDriverGraph<Vendor>)
+      ->UseRealTime();
+  benchmark::RegisterBenchmark("completeSluiceGraph",
+                               completeSluiceGraph<Vendor>)
+      ->ArgName("updates")
+      ->Arg(0)
+      ->Arg(2)
+      ->Arg(kBatch)
       ->UseRealTime();
   return true;
 }

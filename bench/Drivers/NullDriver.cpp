@@ -25,6 +25,8 @@ static int allocate(void **out) {
   return store(out, std::aligned_alloc(256, 256));
 }
 
+static int makeHandle(void **out) { return store<void *>(out, &context); }
+
 template <int Value>
 static int answer(int *out) {
   return store(out, Value);
@@ -43,8 +45,9 @@ static void *findFunction(std::string_view name) {
       {"hostAllocate", erase(allocate)},
       {"hostGetDeviceAddress", erase(&store<void *>)},
       {"streamCreate", erase(allocate)},
-      {"cuDevicePrimaryCtxRetain",
-       erase([](void **out) { return store<void *>(out, &context); })},
+      {"cuDevicePrimaryCtxRetain", erase(makeHandle)},
+      {"cuGraphAddKernelNode", erase(makeHandle)},
+      {"cuGraphInstantiateWithFlags", erase(makeHandle)},
       {"cuCtxGetCurrent",
        erase([](void **out) { return store(out, context); })},
       {"cuCtxSetCurrent",

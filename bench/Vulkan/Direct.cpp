@@ -161,13 +161,13 @@ DirectVulkan::DirectVulkan(std::string_view deviceName,
   require(vkCreateFence(device, &fenceInfo, nullptr, &fence));
 }
 
-void DirectVulkan::runChain(int64_t length) {
+void DirectVulkan::recordChain(int64_t length,
+                               VkCommandBufferUsageFlags usage) {
   constexpr VkPipelineBindPoint kCompute = VK_PIPELINE_BIND_POINT_COMPUTE;
   constexpr VkPipelineStageFlags kShader = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
   require(vkResetCommandPool(device, pool, 0));
   VkCommandBufferBeginInfo begin{
-      .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-      .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+      .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, .flags = usage};
   require(vkBeginCommandBuffer(commands, &begin));
   vkCmdBindPipeline(commands, kCompute, pipeline);
   vkCmdBindDescriptorSets(commands, kCompute, layout, 0, 1, &set, 0, nullptr);
@@ -188,7 +188,9 @@ void DirectVulkan::runChain(int64_t length) {
                          nullptr);
   }
   require(vkEndCommandBuffer(commands));
+}
 
+void DirectVulkan::submitAndWait() {
   VkSubmitInfo submit{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
                       .commandBufferCount = 1,
                       .pCommandBuffers = &commands};

@@ -18,7 +18,12 @@ public:
   DirectVulkan(std::string_view deviceName, std::span<const uint32_t> code);
 
   /// Records, submits and waits for `length` dependent dispatches.
-  void runChain(int64_t length);
+  void runChain(int64_t length) {
+    recordChain(length, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
+    submitAndWait();
+  }
+  void recordChain(int64_t length, VkCommandBufferUsageFlags usage);
+  void submitAndWait();
   uint32_t getCounter() const { return *counter; }
 
 private:

@@ -19,7 +19,9 @@ using namespace sluice::runtime;
 static constexpr double kTargetRatio = 1.15;
 
 /// Each side runs `repeats` chains a turn, so that most find its threads warm.
-static void dispatch(benchmark::State &state, int64_t length, int64_t repeats) {
+/// If the chain is `replayed`, the other side reuses its command buffer.
+static void dispatch(benchmark::State &state, int64_t length, int64_t repeats,
+                     bool replayed = false) {
   Device device = require(Device::get("vulkan"));
   static DirectVulkan direct(device.getDescription(), incrementCode);
   uint32_t theirStart = direct.getCounter();
@@ -39,14 +41,23 @@ static void dispatch(benchmark::State &state, int64_t length, int64_t repeats) {
   Program program;
   auto runOurs = [&] {
     Call call(program, device);
+    if (replayed)
+      sluice_vulkan_replay_begin(call.getHandle(), nullptr, stream.getHandle(),
+                                 0);
     for (int64_t i = 0; i < length; ++i)
       sluice_vulkan_launch(call.getHandle(), nullptr, stream.getHandle(),
                            &launch);
+    if (replayed)
+      sluice_vulkan_replay_end(call.getHandle(), nullptr);
     sluice_vulkan_stream_synchronize(call.getHandle(), nullptr,
                                      stream.getHandle());
     require(call.finish());
   };
-  auto runTheirs = [&] { direct.runChain(length); };
+  if (replayed)
+    direct.recordChain(length, /*usage=*/0);
+  auto runTheirs = [&] {
+    replayed ? direct.submitAndWait() : direct.runChain(length);
+  };
   auto takeTurn = [&](auto run, std::vector<double> &times) {
     for (int64_t i = 0; i < repeats; ++i) {
       Clock::time_point start = Clock::now();
@@ -83,6 +94,10 @@ static void dispatch(benchmark::State &state, int64_t length, int64_t repeats) {
 }
 
 BENCHMARK_CAPTURE(dispatch, chain, 1000, 1)
+    ->Iterations(60)
+    ->UseRealTime()
+    ->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(dispatch, replayed, 1000, 1, true)
     ->Iterations(60)
     ->UseRealTime()
     ->Unit(benchmark::kMillisecond);
