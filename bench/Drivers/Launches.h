@@ -174,7 +174,7 @@ void completeSluiceGraph(benchmark::State &state) {
     ++calls;
   };
   // The third call builds the graph.
-  while (calls < 3)
+  for (int i = 0; i < 3; ++i)
     runCall();
   calls = 0;
   uint64_t before = getReplayStatistics().replays;

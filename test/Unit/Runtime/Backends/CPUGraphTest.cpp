@@ -130,7 +130,9 @@ TEST_F(CPUGraph, AWarmReplayTakesNothingFromTheHeap) {
       ASSERT_TRUE(pass(i % 2, work));
     ReplayCounts counts;
     uint64_t before = countHeapAllocations();
-    bool succeeded = pass(0, work) && pass(0, work) && pass(1, work);
+    bool succeeded = true;
+    for (int which : {0, 0, 1})
+      succeeded &= pass(which, work);
     EXPECT_EQ(countHeapAllocations(), before);
     EXPECT_TRUE(succeeded);
     EXPECT_EQ(counts.replays(), 3);
