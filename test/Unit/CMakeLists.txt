@@ -40,6 +40,7 @@ add_sluice_unittest(SluiceRuntimeTests
   Runtime/Harness/Main.cpp
   Runtime/PluginTest.cpp
   Runtime/ProcessTest.cpp
+  Runtime/TraceTest.cpp
   LINK_LIBS SluiceAllocationCounter SluiceTestFixtures ${CMAKE_DL_LIBS})
 add_dependencies(SluiceRuntimeTests SluiceFlawedPlugin sluice_mtia_sim)
 set_property(SOURCE Runtime/PluginTest.cpp PROPERTY COMPILE_DEFINITIONS

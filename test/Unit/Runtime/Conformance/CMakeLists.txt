@@ -21,6 +21,7 @@ add_executable(sluice-conformance
   StreamTest.cpp
   StressTest.cpp
   Suite.cpp
+  TraceTest.cpp
   WorkTest.cpp
 )
 target_include_directories(sluice-conformance SYSTEM PRIVATE
