@@ -20,6 +20,7 @@
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Target/LLVMIR/Dialect/All.h"
+#include "llvm/Support/TargetSelect.h"
 
 using namespace sluice;
 using namespace sluice::runtime;
@@ -101,6 +102,9 @@ static Result<std::unique_ptr<mlir::ExecutionEngine>> compileAsyncChain() {
   mlir::ExecutionEngineOptions options;
   options.transformer = optimize;
   options.sharedLibPaths = library;
+  // Sluice has not done this if it found its own chain in the cache.
+  llvm::InitializeNativeTarget();
+  llvm::InitializeNativeTargetAsmPrinter();
   auto engine = mlir::ExecutionEngine::create(*module, options);
   if (!engine)
     return Status(StatusCode::Unavailable, toString(engine.takeError()));
