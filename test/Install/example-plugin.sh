@@ -43,7 +43,7 @@ prefix=$scratch/plain
 PATH=$prefix/bin:$PATH
 lit=("${@:4}")
 SLUICE_TEST_ONLY_FOR=hpu PATH="$PATH:$(dirname "${lit[-1]}")" "${lit[@]}" --verbose \
-  --filter='examples|Memory/transfers|Models|Streams/events' "$prefix/share/sluice/test"
+  --filter='examples|Memory/transfers|Models|Streams/events|Trace' "$prefix/share/sluice/test"
 
 sed -i 's/"hpu"/"mtia"/; s/SLUICE_KERNEL_FORMAT_HOST/SLUICE_KERNEL_FORMAT_PTX/' \
   plugin/Plugin.c
