@@ -9,6 +9,7 @@
 #include "sluice/Runtime/SyncDebug.h"
 #include "sluice/Support/DeviceString.h"
 
+#include <cstdlib>
 #include <cstring>
 
 using namespace sluice;
@@ -39,6 +40,9 @@ Status SluiceDevice::init() {
   if (int32_t code = backend.table.deviceOpen(backend.table.self, index,
                                               &native, &mostUrgent))
     return takeError("initialising", code);
+  // Now, so that it runs before any exit handler that the driver has just
+  // added.
+  std::atexit(trace::stopAtExit);
   priorities = {getWidestPriorityRange(backend.type).clamp(mostUrgent)};
   initialized.store(true, std::memory_order_release);
   return {};

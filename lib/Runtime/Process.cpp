@@ -3,7 +3,6 @@
 #include "Process.h"
 #include "DeviceState.h"
 #include "StreamState.h"
-#include "Trace/Hooks.h"
 
 #include <chrono>
 #include <cstdlib>
@@ -48,8 +47,6 @@ void Process::cancelWork() {
       }
     });
   });
-  // Drivers may shut down before the trace's own exit handler has its turn.
-  trace::stopAtExit();
   // Static destructors may still have work of their own to run.
   if (steady_clock::now() < deadline)
     exiting = false;

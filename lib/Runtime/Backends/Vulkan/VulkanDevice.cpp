@@ -3,6 +3,7 @@
 #include "Backends/Vulkan/VulkanDevice.h"
 #include "Backends/Vulkan/VulkanStream.h"
 #include "Process.h"
+#include "Trace/Hooks.h"
 
 #include <cstdlib>
 #include <unistd.h>
@@ -119,6 +120,8 @@ Result<VulkanDevice *> VulkanDevice::open(const Adapter &adapter,
 void VulkanDevice::closeAll() {
   if (Process::isForkedChild())
     return;
+  // This may run ahead of every exit handler, and a trace needs the devices.
+  trace::stopAtExit();
   for (VulkanDevice *device = lastOpened.exchange(nullptr); device;
        device = device->previous)
     device->close();
