@@ -11,7 +11,7 @@ using namespace sluice::python;
 Buffer::Buffer(Buffer &&other) noexcept
     : array(std::exchange(other.array, {})), type(other.type),
       producer(other.producer), lastConsumer(other.lastConsumer),
-      isReadOnly(other.isReadOnly) {}
+      isReadOnly(other.isReadOnly), failure(std::move(other.failure)) {}
 
 Buffer Buffer::allocate(SluiceDevice *device, const ElementType &type,
                         std::span<const int64_t> shape) {
@@ -54,12 +54,19 @@ void Buffer::makeReadyOn(SluiceStream *consumer) {
     lastConsumer = consumer;
 }
 
-void Buffer::wait() {
-  SluiceStream *awaited = producer;
-  if (!awaited)
-    return;
-  checkWithoutGIL([&] { return sluice_stream_synchronize(awaited, nullptr); });
+void Buffer::waitFor(SluiceStream *stream) {
+  ReleasedGIL released;
+  int32_t code = sluice_stream_synchronize(stream, nullptr);
+  released.end();
+  if (code == SLUICE_EXECUTION_FAILED && producer)
+    failure = sluice_last_error();
+  released.report(code);
   setProducer(nullptr);
+}
+
+void Buffer::wait() {
+  if (producer)
+    waitFor(producer);
 }
 
 /// Readies one side of a copy, and returns its current stream if it has one.
@@ -76,6 +83,7 @@ static SluiceStream *prepareSide(Buffer &side) {
 void Buffer::copyFrom(Buffer &source, bool mayReturnEarly) {
   if (isReadOnly)
     raiseError(SLUICE_INVALID_ARGUMENT, "the target of a copy is read-only");
+  source.checkWritten();
   SluiceStream *from = prepareSide(source), *to = prepareSide(*this);
   SluiceStream *stream = from ? from : to;
   // Within a device, nothing that the host can see is in use meanwhile.
@@ -86,11 +94,10 @@ void Buffer::copyFrom(Buffer &source, bool mayReturnEarly) {
     setProducer(stream);
     return;
   }
-  checkWithoutGIL([&] {
-    // Sync debugging would not see the copy's own wait.
-    int32_t code = stream ? sluice_stream_synchronize(stream, nullptr) : 0;
-    return code ? code : sluice_array_copy(&source.array, &array);
-  });
+  // Sync debugging would not see the copy's own wait.
+  if (stream)
+    source.waitFor(stream);
+  checkWithoutGIL([&] { return sluice_array_copy(&source.array, &array); });
   setProducer(nullptr);
 }
 

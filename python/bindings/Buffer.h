@@ -37,6 +37,12 @@ struct Buffer {
   void setProducer(SluiceStream *stream) {
     producer = stream;
     lastConsumer = nullptr;
+    failure.clear();
+  }
+  /// Raises the failure of that work, if a wait for this buffer has seen one.
+  void checkWritten() const {
+    if (!failure.empty()) [[unlikely]]
+      raiseError(SLUICE_EXECUTION_FAILED, failure);
   }
   /// Orders the later work of `consumer` after the work that wrote it.
   void makeReadyOn(SluiceStream *consumer);
@@ -55,6 +61,13 @@ struct Buffer {
   /// A stream that already waits for that work.
   SluiceStream *lastConsumer = nullptr;
   bool isReadOnly = false;
+
+private:
+  /// Waits for a stream that is ordered after the producer.
+  void waitFor(SluiceStream *stream);
+
+  /// A stream forgets a failure once it has returned it.
+  std::string failure;
 };
 
 /// Null unless `object` is a sluice.Buffer.

@@ -2,7 +2,6 @@
 
 #include "Import.h"
 
-#include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 using namespace sluice;
@@ -45,11 +44,17 @@ static nb::object moveTo(Buffer &self, nb::handle device, bool nonBlocking,
 }
 
 static nb::object toHost(Buffer &self) {
-  return moveTo(self, nb::str("cpu"), /*nonBlocking=*/false, /*copy=*/false);
+  return isHost(self.array.device) ? nb::find(self)
+                                   : wrap(self.copyTo(nullptr));
 }
 
 static nb::object toNumPy(Buffer &self) {
-  return nb::module_::import_("numpy").attr("from_dlpack")(toHost(self));
+  // Kept for ever, since an import takes as long as a small call.
+  static nb::handle convert;
+  if (!convert.is_valid())
+    convert =
+        nb::getattr(nb::module_::import_("numpy"), "from_dlpack").release();
+  return convert(toHost(self));
 }
 
 static nb::object toArray(Buffer &self, nb::handle dtype, nb::handle copy) {
@@ -57,7 +62,10 @@ static nb::object toArray(Buffer &self, nb::handle dtype, nb::handle copy) {
     raiseBuiltin(PyExc_ValueError,
                  std::string("NumPy needs a copy of memory on ") +
                      sluice_device_name(self.array.device));
-  return nb::module_::import_("numpy").attr("array")(toNumPy(self), dtype,
+  nb::object array = toNumPy(self);
+  if (dtype.is_none() && !copy.is(Py_True))
+    return array;
+  return nb::module_::import_("numpy").attr("array")(array, dtype,
                                                      "copy"_a = copy);
 }
 
@@ -65,23 +73,22 @@ static nb::object getItem(Buffer &self) {
   if (int64_t count = self.getElementCount(); count != 1)
     raiseError(SLUICE_INVALID_ARGUMENT, "a buffer of " + std::to_string(count) +
                                             " elements is not a number");
+  self.checkWritten();
   nb::object host = toHost(self);
   asBuffer(host)->wait();
   return loadNumber(asBuffer(host)->array.data, *self.type);
 }
 
-static nb::object makeEmpty(const std::vector<int64_t> &shape,
-                            const std::string &dtype, nb::handle device) {
-  const ElementType *type = findElementType(dtype);
-  if (!type)
-    raiseBuiltin(PyExc_TypeError, "Sluice has no element type '" + dtype + "'");
-  return wrap(Buffer::allocate(readDevice(device), *type, shape));
+static nb::object makeEmpty(const std::vector<int64_t> &shape, nb::handle dtype,
+                            nb::handle device) {
+  const ElementType &type = readDType(dtype);
+  return wrap(Buffer::allocate(readDevice(device), type, shape));
 }
 
 static void bindProperties(nb::class_<Buffer> &type) {
   type.def_prop_ro("device",
                    [](Buffer &self) { return Device{self.getDevice()}; })
-      .def_prop_ro("dtype", [](Buffer &self) { return self.type->name; })
+      .def_prop_ro("dtype", [](Buffer &self) { return getDType(*self.type); })
       .def_prop_ro("ndim", [](Buffer &self) { return self.array.rank; })
       .def_prop_ro("shape",
                    [](Buffer &self) {
@@ -135,9 +142,14 @@ void python::bindBuffers(nb::module_ &module) {
           "Waits, and gives a view of the CPU's memory or a copy of another's.")
       .def("item", getItem, "Waits, and gives the only element.")
       .def("__array__", toArray, "dtype"_a = nb::none(), "copy"_a = nb::none())
-      .def("__bool__", [](Buffer &self) { return nb::bool_(getItem(self)); })
-      .def("__int__", [](Buffer &self) { return nb::int_(getItem(self)); })
-      .def("__float__", [](Buffer &self) { return nb::float_(getItem(self)); });
+      .def("__bool__",
+           [](Buffer &self) { return nb::bool_(nb::handle(getItem(self))); })
+      .def(
+          "__int__",
+          [](Buffer &self) { return take(PyNumber_Long(getItem(self).ptr())); })
+      .def("__float__", [](Buffer &self) {
+        return take(PyNumber_Float(getItem(self).ptr()));
+      });
 
   module.def("from_dlpack", fromDLPack, "array"_a.none(),
              "A buffer that shares the memory of `array`, and keeps it alive.");

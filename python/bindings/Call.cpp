@@ -96,6 +96,7 @@ bool Call::readArray(size_t position, nb::handle value) {
   }
 
   Buffer &buffer = *argument.buffer;
+  buffer.checkWritten();
   SluiceDevice *device = buffer.array.device;
   if (!device)
     buffer.wait();

@@ -38,8 +38,28 @@ const ElementType *python::findElementType(uint8_t code, size_t bytes) {
   });
 }
 
-const ElementType *python::findElementType(std::string_view name) {
-  return find([&](const ElementType &type) { return type.name == name; });
+nb::object python::getDType(const ElementType &type) {
+  try {
+    return nb::module_::import_("numpy").attr("dtype")(type.name);
+  } catch (nb::python_error &error) {
+    if (!error.matches(PyExc_ImportError) && !error.matches(PyExc_TypeError))
+      throw;
+    return nb::str(type.name);
+  }
+}
+
+const ElementType &python::readDType(nb::handle dtype) {
+  // Such as the class numpy.float32.
+  nb::object named = nb::getattr(dtype, "__name__", dtype);
+  nb::str text{nb::handle(named)};
+  std::string_view name = text.c_str();
+  if (constexpr std::string_view kTorch = "torch."; name.starts_with(kTorch))
+    name.remove_prefix(kTorch.size());
+  if (const ElementType *found =
+          find([&](const ElementType &type) { return type.name == name; }))
+    return *found;
+  raiseBuiltin(PyExc_TypeError,
+               "Sluice has no element type '" + std::string(name) + "'");
 }
 
 /// Rounds to the nearest bfloat16, ties to even, in one step.

@@ -22,9 +22,14 @@ struct ElementType {
 /// The signed type for an integer, and int64 for an index.
 const ElementType &getElementType(int32_t type);
 
-/// These give null for a type that Sluice lacks.
+/// Null for a type that Sluice lacks.
 const ElementType *findElementType(uint8_t code, size_t bytes);
-const ElementType *findElementType(std::string_view name);
+
+/// NumPy's dtype, which equals its name, or only the name if there is none.
+nb::object getDType(const ElementType &type);
+
+/// Takes a name, or a dtype of NumPy or PyTorch.
+const ElementType &readDType(nb::handle dtype);
 
 /// Writes `number` as one element. A float is never cut to an integer, and an
 /// integer must fit, with or without a sign.

@@ -27,10 +27,9 @@ Executable::Executable(SluiceExecutable *handle)
 }
 
 Executable::~Executable() {
-  checkWithoutGIL([&] {
-    sluice_executable_free(handle);
-    return SLUICE_OK;
-  });
+  ReleasedGIL released;
+  sluice_executable_free(handle);
+  released.end();
 }
 
 static const char *getPointer(const Text &text) {
@@ -177,8 +176,9 @@ static void bindParameter(nb::module_ &module) {
                                                        "memref"};
                      return kNames[self.kind];
                    })
-      .def_prop_ro("dtype",
-                   [](Info &self) { return getElementType(self.type).name; })
+      .def_prop_ro(
+          "dtype",
+          [](Info &self) { return getDType(getElementType(self.type)); })
       .def_prop_ro("shape",
                    [](Info &self) {
                      std::vector<std::optional<int64_t>> shape(self.rank);

@@ -100,6 +100,7 @@ static nb::object exportBuffer(Buffer &self, std::optional<int64_t> stream,
                                std::optional<Pair> maxVersion,
                                std::optional<Pair> wanted,
                                std::optional<bool> copy) {
+  self.checkWritten();
   Location own = getLocation(self.array.device);
   // Only these have pointers that another library can use.
   bool isShared = own.type == kCPU || own.type == kCUDA || own.type == kROCm;

@@ -49,6 +49,11 @@ void python::bindSettings(nb::module_ &module) {
       [](int32_t count) { check(sluice_set_num_threads(count)); }, "count"_a,
       "How many threads run CPU kernels. It is fixed by the CPU's first use.");
   module.def("get_num_threads", readSetting<sluice_get_num_threads>);
+  module.def("start_trace", [](nb::handle path, uint64_t maxBytes) {
+    std::string file = readPath(path);
+    checkWithoutGIL([&] { return sluice_trace_start(file.c_str(), maxBytes); });
+  });
+  module.def("stop_trace", [] { checkWithoutGIL(sluice_trace_stop); });
   module.def("load_plugins", loadPlugins,
              "Registers the device type of each library.");
   module.def(

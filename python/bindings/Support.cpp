@@ -74,9 +74,12 @@ static void acquireOrSleep(Function acquire) {
 ReleasedGIL::ReleasedGIL()
     : outer(std::exchange(innermost, this)), state(PyEval_SaveThread()) {}
 
-void ReleasedGIL::finish(int32_t code) {
+void ReleasedGIL::end() {
   innermost = outer;
   acquireOrSleep([&] { PyEval_RestoreThread(state); });
+}
+
+void ReleasedGIL::report(int32_t code) {
   if (code == SLUICE_OK && warnings.empty()) [[likely]]
     return;
   std::string error = sluice_last_error();

@@ -59,8 +59,10 @@ void warnOfDiagnostic(void *context, const char *message);
 class ReleasedGIL {
 public:
   ReleasedGIL();
-  /// Takes the GIL, issues the warnings, and checks `code`.
-  void finish(int32_t code);
+  /// Takes the GIL again.
+  void end();
+  /// After that, issues the warnings and checks `code`.
+  void report(int32_t code);
 
   struct Warning {
     const char *category;
@@ -77,7 +79,9 @@ private:
 template <typename Function>
 void checkWithoutGIL(Function function) {
   ReleasedGIL released;
-  released.finish(function());
+  int32_t code = function();
+  released.end();
+  released.report(code);
 }
 
 /// Holds the GIL, on any thread. It is false if Python is shutting down.

@@ -50,6 +50,7 @@ from ._sluice import (
     set_num_threads,
     set_sync_debug_mode,
 )
+from ._trace import trace
 
 __version__ = _sluice.__version__
 
@@ -101,5 +102,6 @@ __all__ = [
     "set_mtia_library",
     "set_num_threads",
     "set_sync_debug_mode",
+    "trace",
     "vulkan",
 ]
