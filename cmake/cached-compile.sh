@@ -29,8 +29,9 @@ case ${output-} in
   *.gch) exec "${arguments[@]}" ;;
   *.pch)
     # The flags suffice: the headers in it are dependencies of each of its
-    # users, and ccache hashes them there.
+    # users, and ccache hashes them there. Nor does the build folder's name count.
     "${arguments[@]}"
+    arguments=("${arguments[@]//"$PWD"//build}")
     printf '%s\n' "${arguments[@]//"$source_dir"/}" >"$output.sum"
     ;;
   *)
