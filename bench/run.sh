@@ -12,16 +12,19 @@ source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/../utils/setup.sh"
 need_compiler
 need_gpu_toolkits
 need_packages libbenchmark-dev='<benchmark/benchmark.h>'
+configure_with_python
 python=${SLUICE_BENCH_PYTHON-}
 [[ $python ]] || need_python "$root/bench/requirements.txt"
-configure default
-build build sluice-run sluice-compile sluice-bench-compile sluice-bench-launch-chain \
+build build sluice-python sluice-run sluice-compile sluice-bench-compile sluice-bench-launch-chain \
   sluice-bench-runtime sluice-bench-call sluice-bench-vulkan sluice-bench-cuda sluice-bench-hip \
   sluice-bench-ordering sluice-bench-replay
 bin=$root/build/bin
 
 echo "A call of a 16-element kernel through the C API"
 "$bin/sluice-bench-call"
+echo
+echo "The same from Python, beside jax.jit"
+PYTHONPATH=$root/build/python "$python" "$root/bench/python_call.py"
 echo
 echo "A chain of dependent tiny launches, beside async.execute"
 "$bin/sluice-bench-launch-chain"

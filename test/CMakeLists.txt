@@ -31,6 +31,9 @@ if(SLUICE_BUILD_COMPILER)
     sluice_mtia_sim
   )
   add_subdirectory(CAPI)
+  if(TARGET sluice-python)
+    add_subdirectory(Python)
+  endif()
 
   # For a vendor to run against an installation; see docs/testing-devices.md.
   set(data ${CMAKE_INSTALL_DATADIR}/sluice)

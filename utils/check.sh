@@ -11,9 +11,12 @@ need_gpu_toolkits
 is_debian_12 && export SLUICE_TEST_REQUIRE_TOOLKITS=1
 need_packages llvm-22-tools=mlir libgtest-dev='<gtest/gtest.h>' \
   libgmock-dev='<gmock/gmock.h>' libbenchmark-dev='<benchmark/benchmark.h>'
-need_python "$root/utils/requirements.txt"
-configure default "-DPython3_EXECUTABLE=$python"
+configure_with_python
+# Downloading them leaves the processors to the build.
+add_to_python "$root/utils/frameworks.txt" &
+frameworks=$!
 build build
+wait "$frameworks"
 
 cd "$root"
 report=$root/build/test-results

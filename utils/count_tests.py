@@ -1,6 +1,6 @@
 """Totals the JUnit reports in a folder, and gives the reason for each skip.
 
-CTest sees a whole lit suite, or a run of the conformance suite, as one test, so
+CTest sees a whole run of lit, pytest or the conformance suite as one test, so
 its own summary hides their skips.
 """
 
@@ -24,7 +24,7 @@ def main() -> None:
         for case in ElementTree.parse(report).iter("testcase"):
             output = case.findtext("system-out", "")
             name = case.get("name", "")
-            if name.startswith("conformance.") or (name == "lit" and (folder / "lit.xml").exists()):
+            if name.startswith("conformance.") or (folder / f"{name}.xml").exists():
                 continue  # Its tests are in a report of its own.
             if (skip := case.find("skipped")) is not None:
                 stated = GOOGLETEST_SKIP.search(output or skip.text or "")

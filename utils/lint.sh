@@ -35,7 +35,7 @@ check clang-format on_files '*.c' '*.cpp' '*.h' '*.def' -- \
 check shellcheck on_files '*.sh' .ci/run -- shellcheck --external-sources
 check "ruff check" "$python" -m ruff check --quiet
 check "ruff format" "$python" -m ruff format --quiet --diff
-check mypy on_files '*.py' ':!test' -- "$python" -m mypy
+check mypy on_files '*.py' '*.pyi' ':!test' -- "$python" -m mypy
 check clang-tidy "$python" utils/tidy.py --cache "$cache/clang-tidy"
 
 ((${#failed[@]} == 0)) || die "failed: ${failed[*]}"

@@ -84,6 +84,21 @@ need_python() {
   ) >&2 </dev/null 9>"$environment.lock" || die "could not install $1"
 }
 
+# add_to_python REQUIREMENTS: installs them too into the environment of `python`.
+add_to_python() {
+  local environment=${python%/bin/python} marker
+  marker=$environment/has-$(sha256sum <"$1" | cut -c1-16)
+  (
+    flock 9
+    [[ -f $marker ]] && exit
+    say "installing ${1#"$root"/} into $environment"
+    rm -f "$environment"/has-*
+    # Most of their modules are never imported, and their archives are large.
+    "$python" -m pip install --quiet --no-compile --no-cache-dir \
+      --requirement "$1" && touch "$marker"
+  ) >&2 </dev/null 9>"$environment.lock" || die "could not install $1"
+}
+
 # need_gpu_toolkits: for the CUDA and HIP backends and kernels. Sets CUDA_HOME.
 # Without a CUDA toolkit, NVIDIA's wheels stand in for one.
 need_gpu_toolkits() {
@@ -113,6 +128,14 @@ quietly() {
 # configure PRESET [CMAKE_ARGUMENT]...
 configure() {
   quietly cmake -S "$root" --preset "$@" ${MLIR_DIR:+"-DMLIR_DIR=$MLIR_DIR"}
+}
+
+# configure_with_python: the default preset with the Python package, for the
+# interpreter that it sets `python` to.
+configure_with_python() {
+  need_packages python3-dev=-
+  need_python "$root/utils/requirements.txt"
+  configure default "-DPython3_EXECUTABLE=$python" -DSLUICE_BUILD_PYTHON=ON
 }
 
 # build FOLDER [TARGET]...: says nothing when there is nothing to do.

@@ -1,0 +1,25 @@
+# add_pytest(<name> <argument>... [ENVIRONMENT <setting>...])
+function(add_pytest name)
+  cmake_parse_arguments(ARG "" "" "ENVIRONMENT" ${ARGN})
+  add_test(NAME ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run.sh ${SLUICE_PYTHON} --quiet
+    --junit-xml=${PROJECT_BINARY_DIR}/test-results/${name}.xml
+    ${ARG_UNPARSED_ARGUMENTS})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 COST 100)
+  set_property(TEST ${name} PROPERTY ENVIRONMENT ${ARG_ENVIRONMENT}
+    PYTHONPATH=${PROJECT_BINARY_DIR}/python
+    SLUICE_MTIA_LIBRARY=libsluice_mtia_sim.so
+    CC=${CMAKE_C_COMPILER} CMAKE_COMMAND=${CMAKE_COMMAND})
+endfunction()
+
+get_directory_property(SLUICE_PYTHON DIRECTORY ${PROJECT_SOURCE_DIR}/python
+  DEFINITION Python_EXECUTABLE)
+add_pytest(python . --ignore=doubles --ignore=torch)
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/torch)
+  add_pytest(python.torch torch)
+endif()
+if(SLUICE_HAS_CUDA OR SLUICE_HAS_HIP)
+  set(doubles ${PROJECT_BINARY_DIR}/lib/doubles)
+  add_pytest(python.doubles doubles ENVIRONMENT SLUICE_DOUBLE_DEVICES=2
+    LD_LIBRARY_PATH=${doubles}/cuda:${doubles}/hip6)
+endif()

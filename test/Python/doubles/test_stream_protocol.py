@@ -1,0 +1,165 @@
+"""DLPack's stream protocol, on the doubles of the CUDA and HIP drivers.
+
+They run copies but no kernels. Where a framework's stream is needed, the test makes one through the
+driver, and holds it up with Sluice's view of it.
+"""
+
+import ctypes
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import sluice
+
+X = np.arange(1024, dtype=np.float32)
+LIBRARIES = {"cuda": "libcuda.so.1", "hip": "libamdhip64.so.7"}
+
+
+@pytest.fixture(params=LIBRARIES)
+def gpu(request):
+    module = sluice.get_device_module(request.param)
+    if not module.is_available() or not hasattr(load_driver(module), "sluice_double_control"):
+        pytest.skip(f"the {request.param} double is not in LD_LIBRARY_PATH")
+    yield module
+    module.synchronize()
+
+
+def load_driver(gpu):
+    return ctypes.CDLL(LIBRARIES[gpu.device_type])
+
+
+@pytest.fixture
+def foreign(gpu):
+    """A stream that Sluice did not create."""
+    driver, handle, context = load_driver(gpu), ctypes.c_void_p(), ctypes.c_void_p()
+    gpu.init()
+    if gpu is sluice.hip:
+        assert driver.hipStreamCreateWithPriority(ctypes.byref(handle), 1, 0) == 0
+    else:
+
+        def call(name, *arguments):
+            address = ctypes.c_void_p()
+            driver.cuGetProcAddress(name.encode(), ctypes.byref(address), 11040, ctypes.c_uint64())
+            assert ctypes.CFUNCTYPE(ctypes.c_int)(address.value)(*arguments) == 0
+
+        call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
+        call("cuCtxSetCurrent", context)
+        call("cuStreamCreateWithPriority", ctypes.byref(handle), 1, 0)
+        call("cuCtxSetCurrent", None)
+    stream = gpu.ExternalStream(handle.value)
+    assert stream.native_handle == handle.value
+    return stream
+
+
+class Producer:
+    """Another library's array, which notes the streams that it is asked to make wait."""
+
+    def __init__(self, buffer):
+        self.buffer, self.streams = buffer, []
+        self.__dlpack_device__ = buffer.__dlpack_device__
+
+    def __dlpack__(self, *, stream, max_version):
+        self.streams.append(stream)
+        return self.buffer.__dlpack__(stream=stream, max_version=max_version)
+
+
+def upload(gpu):
+    return sluice.from_dlpack(X).to(gpu.device_type)
+
+
+def test_the_device(gpu):
+    with gpu.device(1):
+        assert gpu.current_device() == 1
+        buffer = upload(gpu)
+    assert buffer.__dlpack_device__() == ({sluice.cuda: 2, sluice.hip: 10}[gpu], 1)
+    assert (buffer.is_cuda, buffer.is_hip) == (gpu is sluice.cuda, gpu is sluice.hip)
+    assert sluice.from_dlpack(Producer(buffer)).device == buffer.device
+    assert gpu.current_device() == 0
+    with gpu.Stream(1):
+        assert gpu.current_device() == 1
+    gpu.set_stream(gpu.default_stream(1))
+    assert gpu.current_device() == 1
+    gpu.set_device(0)
+
+
+def test_a_consumer_names_its_stream(gpu, foreign, program):
+    producer, identity = Producer(upload(gpu)), program("identity", gpu.device_type)
+    assert sluice.from_dlpack(producer).data_ptr() == producer.buffer.data_ptr()
+    with foreign:
+        assert_array_equal(identity(producer), X)
+    pooled = gpu.Stream()
+    identity(producer, stream=pooled)
+    default = 1 if gpu is sluice.cuda else 0
+    assert producer.streams == [default, foreign.native_handle, pooled.native_handle]
+
+
+def test_a_producer_makes_the_consumers_stream_wait(gpu, foreign, hold):
+    source = upload(gpu)
+    defaults = [None, 1, 2] if gpu is sluice.cuda else [None, 0]
+    for value in [foreign.native_handle, *defaults]:
+        consumer = gpu.default_stream() if value in defaults else foreign
+        with gpu.Stream() as stream, hold(stream):
+            buffer = source.to(source.device, copy=True)
+            buffer.__dlpack__(stream=-1)
+            assert consumer.query()
+            capsule = buffer.__dlpack__(stream=value)
+            assert not consumer.query()
+        with consumer:
+            assert_array_equal(sluice.from_dlpack(capsule), X)
+        del capsule
+        gpu.synchronize()
+
+
+def test_forbidden_streams(gpu):
+    buffer = upload(gpu)
+    for value in [0, -2] if gpu is sluice.cuda else [1, 2, -2]:
+        with pytest.raises(ValueError, match=f"does not allow the stream {value} on"):
+            buffer.__dlpack__(stream=value)
+
+
+def test_memory_outlives_the_consumers_work(gpu, foreign, hold):
+    gpu.empty_cache()
+    before, buffer = gpu.memory_allocated(), upload(gpu)
+    capsule = buffer.__dlpack__(stream=foreign.native_handle)
+    with hold(foreign):
+        del buffer, capsule
+        assert gpu.memory_allocated() > before
+    foreign.synchronize()
+    assert gpu.memory_allocated() == before
+
+
+def test_a_borrowed_array_outlives_a_call(gpu, foreign, hold, program):
+    add = program("add", gpu.device_type)
+    add(upload(gpu), upload(gpu))
+    gpu.synchronize()
+    before, buffer = gpu.memory_allocated(), upload(gpu)
+    # Exported with no stream, so that only the consumer can keep it.
+    capsule = buffer.__dlpack__(stream=-1)
+    with hold(foreign), foreign:
+        borrowed = sluice.from_dlpack(capsule)
+        add(borrowed, borrowed)
+        del buffer, borrowed
+        assert gpu.memory_allocated() > before
+    foreign.synchronize()
+    assert gpu.memory_allocated() == before
+
+
+def test_the_host_gets_a_copy_only_on_request(gpu):
+    buffer = upload(gpu)
+    assert_array_equal(np.from_dlpack(buffer, device="cpu"), X)
+    with pytest.raises((BufferError, RuntimeError), match="device"):
+        np.from_dlpack(buffer)
+    with pytest.raises(BufferError, match="without a copy"):
+        np.from_dlpack(buffer, device="cpu", copy=False)
+
+
+def test_an_interprocess_event(gpu, hold):
+    stream, event = gpu.Stream(), gpu.Event(interprocess=True)
+    with hold(stream):
+        assert stream.record_event(event) is event
+        opened = sluice.Event.from_ipc_handle(stream.device, event.ipc_handle())
+        assert not opened.query()
+    opened.synchronize()
+    with pytest.raises(ValueError, match="64 bytes, and not 1"):
+        sluice.Event.from_ipc_handle(stream.device, b"x")

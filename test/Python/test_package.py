@@ -1,0 +1,118 @@
+"""The stubs, the documentation's examples, and what a wheel holds."""
+
+import ast
+import importlib.metadata
+import inspect
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import sluice
+
+ROOT = Path(__file__).parents[2]
+BUILD = Path(sluice.__file__).parents[2]
+# Every class has these, or gets them from the bindings to no one's surprise.
+UNSTATED = re.compile(r"__(doc|module|init|new|repr|str|eq|hash|reduce|weakref\w*|nb_\w+)__")
+
+
+def describe(function):
+    """What a caller depends on: the parameters' names, kinds and defaults."""
+    parameters = function.args
+    return (
+        len([p for p in parameters.posonlyargs if p.arg != "self"]),
+        [p.arg for p in parameters.args if p.arg != "self"],
+        [p.arg for p in parameters.kwonlyargs],
+        parameters.vararg is not None,
+        [d and ast.literal_eval(d) for d in parameters.defaults + parameters.kw_defaults],
+    )
+
+
+def check_stubs(owner, nodes):
+    stated = {n.name: n for n in nodes if isinstance(n, ast.FunctionDef | ast.ClassDef)}
+    stated = {name: n for name, n in stated.items() if not re.match("_[A-Z]", name)}
+    present = {name for name in vars(owner) if name in stated or not UNSTATED.fullmatch(name)}
+    if inspect.ismodule(owner):
+        present = {name for name in present if not name.startswith("__")}
+    assert present == stated.keys()
+    for name, node in stated.items():
+        value = vars(owner)[name]
+        if isinstance(node, ast.ClassDef):
+            check_stubs(value, node.body)
+            continue
+        decorators = [ast.unparse(decorator) for decorator in node.decorator_list]
+        assert isinstance(value, property) == ("property" in decorators), name
+        if name != "__call__" and not isinstance(value, property):
+            ((signature, _, defaults),) = value.__nb_signature__
+            text = re.sub(r"\\=?(\d+)", lambda m, d=defaults: repr(d[int(m[1])]), signature)
+            assert describe(ast.parse(f"{text}: ...").body[0]) == describe(node), name
+
+
+def test_the_stubs_match_the_module():
+    stubs = Path(sluice.__file__).with_name("_sluice.pyi")
+    check_stubs(sluice._sluice, ast.parse(stubs.read_text()).body)
+    public = {name for name in vars(sluice) if not name.startswith("_")} - {"torch"}
+    assert public == set(sluice.__all__)
+
+
+def test_the_examples_in_the_documentation(run_python):
+    if reason := sluice.vulkan.unavailable_reason():
+        pytest.skip(reason)
+    examples = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text())
+    script = "\n".join(examples)
+    expected = re.findall(r"print\(.*\)  # (.*)", script)
+    assert run_python(script).splitlines() == expected != []
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """What pip installs, with the compiled files taken from this build to save making another."""
+    pytest.importorskip("scikit_build_core")
+    site = tmp_path_factory.mktemp("site")
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-build-isolation", "--no-index"]
+    subprocess.run(
+        [*pip, "--config-settings=wheel.cmake=false", "--target", site, ROOT], check=True
+    )
+    cmake = os.environ.get("CMAKE_COMMAND", "cmake")
+    subprocess.run([cmake, "--install", BUILD, "--component=Python", "--prefix", site], check=True)
+    return site
+
+
+def test_an_installation_stands_alone(installed, run_python):
+    script = """
+        import array, pathlib, re, sys, sluice
+        x = array.array("f", [21])
+        print(sluice.compile(pathlib.Path(sys.argv[1]), "mtia", entry="add")(x, x).item())
+        print(*set(re.findall(r"(/\\S*)/libsluice", open("/proc/self/maps").read())))
+    """
+    assert run_python(script, PYTHONPATH=str(installed)) == f"42.0\n{installed}/sluice/lib\n"
+    sources = ROOT / "python"
+    for path in sources.glob("sluice/**/*.py*"):
+        assert path.suffix == ".pyc" or (installed / path.relative_to(sources)).exists()
+    assert (installed / "sluice" / "py.typed").exists()
+
+
+def test_the_metadata(installed):
+    for folder in installed, BUILD / "python":
+        (package,) = importlib.metadata.distributions(name="sluice", path=[str(folder)])
+        assert package.version == sluice.__version__
+        (point,) = package.entry_points.select(group="torch_dynamo_backends")
+        assert (point.name, point.value) == ("sluice", "sluice.torch:backend")
+
+
+def test_import_says_when_llvm_is_missing(installed, run_python, tmp_path):
+    shutil.copytree(installed, tmp_path / "site")
+    compiler = tmp_path / "site" / "sluice" / "lib" / "libsluice_compiler.so"
+    compiler.write_bytes(compiler.read_bytes().replace(b"libMLIR.so.22", b"libMLIR.so.00"))
+    script = """
+        try:
+            import sluice
+        except ImportError as error:
+            print(error)
+    """
+    message = run_python(script, PYTHONPATH=str(tmp_path / "site"))
+    assert re.search("needs the shared libraries of LLVM 22.*libMLIR.so.00.*apt-get", message)
