@@ -48,13 +48,15 @@ mergeSharedLoops(ArrayRef<LinalgOp> ops, ArrayRef<SharedLoop> shared) {
 static std::optional<int64_t> getElementsPerPoint(Value buffer,
                                                   ArrayRef<SharedLoop> shared) {
   ArrayRef<int64_t> shape = cast<MemRefType>(buffer.getType()).getShape();
-  size_t numLeading = 0;
-  for (const SharedLoop &loop : shared)
-    numLeading =
-        std::max<size_t>(numLeading, loop.dimensions.lookup(buffer) + 1);
-  ArrayRef<int64_t> own = shape.drop_front(numLeading);
-  if (numLeading - llvm::count(shape.take_front(numLeading), 1) !=
-          shared.size() ||
+  SmallVector<int64_t> leading;
+  for (const SharedLoop &loop : shared) {
+    unsigned dimension = loop.dimensions.lookup(buffer);
+    llvm::append_range(leading, shape.take_front(dimension + 1).drop_front(
+                                    std::min<size_t>(leading.size(), dimension + 1)));
+    leading[dimension] = 1;
+  }
+  ArrayRef<int64_t> own = shape.drop_front(leading.size());
+  if (llvm::any_of(leading, [](int64_t size) { return size != 1; }) ||
       ShapedType::isDynamicShape(own))
     return std::nullopt;
   return ShapedType::getNumElements(own);

@@ -84,7 +84,7 @@ def FusePass : FuserPass<"sluice-fuse"> {
     and its epilogue. `sluice-pipeline` does the first, places the result on a
     stream, and does the second.
 
-    Nothing is done if the target's [gate](../fusion.md#the-gate) is off. One
+    Nothing is done if the target's [gate](../options.md#the-fuser-gate) is off. One
     remark says what decided that, and others say why ops stay apart. Assumes
     that the sizes of operands agree.
   }];

@@ -7,8 +7,10 @@
 #include "sluice/Support/FuserGate.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Pass/PassManager.h"
 
 namespace sluice {
 #define GEN_PASS_DEF_FUSEPASS
@@ -35,9 +37,30 @@ static FailureOr<FusionDecision> consultGate(Location loc, StringRef target,
   return *decision;
 }
 
+/// Linalg on memrefs fuses only as dispatches.
+static void explainUnplacedOps(ModuleOp module) {
+  DenseSet<StringAttr> hostFunctions = findHostFunctions(module);
+  for (auto function : module.getOps<func::FuncOp>()) {
+    auto ops = llvm::filter_to_vector(
+        collectOps<linalg::LinalgOp>(function), [](linalg::LinalgOp op) {
+          return op.hasPureBufferSemantics() && !isInKernel(op);
+        });
+    if (ops.size() > 1)
+      emitRemark(ops.front().getLoc(), "not fused: ")
+          << (hostFunctions.contains(function.getSymNameAttr())
+                  ? "a host function has no kernels"
+                  : "linalg on memrefs must be on a stream, where "
+                    "sluice-pipeline puts it");
+  }
+}
+
 namespace {
 struct FusePass : sluice::impl::FusePassBase<FusePass> {
   using Base::Base;
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    createDecomposePass()->getDependentDialects(registry);
+  }
   void runOnOperation() override;
 };
 
@@ -54,13 +77,20 @@ void FusePass::runOnOperation() {
       consultGate(module.getLoc(), target, enable, settings);
   if (failed(decision))
     return signalPassFailure();
-  if (!containsOp(module, llvm::IsaPred<linalg::LinalgOp>))
+  if (!containsOp(module, llvm::IsaPred<linalg::LinalgOp, linalg::SoftmaxOp>))
     return markAllAnalysesPreserved();
   emitRemark(module.getLoc(), decision->explanation);
 
   module.walk([](DispatchOp op) { op->removeDiscardableAttr(kFusedAttr); });
   if (!decision->enabled)
     return;
+  if (containsOp(module, llvm::IsaPred<linalg::SoftmaxOp>)) {
+    OpPassManager decomposition(ModuleOp::getOperationName());
+    decomposition.addPass(createDecomposePass());
+    if (failed(runPipeline(decomposition, module)))
+      return signalPassFailure();
+  }
+  explainUnplacedOps(module);
   numInlined += fusion::fuseTensors(module, settings);
   numMerged += fusion::fuseDispatches(module, settings);
 }

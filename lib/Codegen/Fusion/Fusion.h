@@ -13,10 +13,12 @@ struct Settings {
   Target target;
   /// Whether to say why ops stay apart.
   bool explains = true;
+  mutable llvm::DenseSet<mlir::Location> explained = {};
 
   void explain(mlir::Operation *producer, mlir::Operation *consumer,
                const llvm::Twine &reason) const {
-    if (explains)
+    // The parts of a compound op share its location, and one remark does.
+    if (explains && explained.insert(producer->getLoc()).second)
       emitRemark(producer->getLoc(), "not fused with its consumer: " + reason)
               .attachNote(consumer->getLoc())
           << "the consumer is here";

@@ -78,6 +78,9 @@ const char *fusion::findObstacle(ArrayRef<LinalgOp> ops) {
     if (numSweeps == 0 && !rows.mayExceed(kFewResults) &&
         length.mayExceed(kLongReduction))
       return "a long reduction with few results is faster when it is split";
+    if (numSweeps == 0 && numReductions > 1 && !rows.mayExceed(kFewResults) &&
+        length.mayExceed(kFewResults))
+      return "narrow reductions can overlap only as kernels of their own";
     if (numSweeps != 0 && shared.empty() && length.mayExceed(kLongLoneRow))
       return "the two have no parallel loop in common";
     if (!rows.mayExceed(kFewRows - 1) && length.mayExceed(kLongLoneRow))

@@ -103,3 +103,24 @@ func.func @contraction(%x: !t, %w: !t, %c: !t) -> !t {
   %2 = linalg.matmul ins(%0, %1 : !t, !t) outs(%c : !t) -> !t
   return %2 : !t
 }
+
+// -----
+
+// CHECK-LABEL: func @softmax
+// CHECK-NOT:   linalg.softmax
+// CHECK:       math.exp
+!t = tensor<8x8xf32>
+func.func @softmax(%x: !t) -> !t {
+  // WHY: :[[@LINE+1]]:{{.*}} remark: not fused with its consumer: it is not elementwise
+  %0 = linalg.softmax dimension(1) ins(%x : !t) outs(%x : !t) -> !t
+  return %0 : !t
+}
+
+// -----
+
+func.func @unplaced(%x: memref<8xf32>) {
+  // WHY: :[[@LINE+1]]:{{.*}} remark: not fused: linalg on memrefs must be on a stream
+  linalg.exp ins(%x : memref<8xf32>) outs(%x : memref<8xf32>)
+  linalg.exp ins(%x : memref<8xf32>) outs(%x : memref<8xf32>)
+  return
+}
