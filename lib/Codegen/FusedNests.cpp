@@ -51,8 +51,9 @@ static std::optional<int64_t> getElementsPerPoint(Value buffer,
   SmallVector<int64_t> leading;
   for (const SharedLoop &loop : shared) {
     unsigned dimension = loop.dimensions.lookup(buffer);
-    llvm::append_range(leading, shape.take_front(dimension + 1).drop_front(
-                                    std::min<size_t>(leading.size(), dimension + 1)));
+    llvm::append_range(leading, shape.take_front(dimension + 1)
+                                    .drop_front(std::min<size_t>(
+                                        leading.size(), dimension + 1)));
     leading[dimension] = 1;
   }
   ArrayRef<int64_t> own = shape.drop_front(leading.size());

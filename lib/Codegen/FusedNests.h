@@ -16,7 +16,7 @@ inline constexpr llvm::StringLiteral kFusedAttr = "sluice.fused";
 
 /// A buffer that nothing uses but the stages of one kernel.
 struct Temporary {
-  /// As an Access has it in `view`.
+  /// As a StridedAccess has it in `view`.
   mlir::Value view;
   /// How many elements belong to one point of the shared loops, if that is
   /// static and they are contiguous. A kernel may then keep them wherever it

@@ -182,13 +182,13 @@ static SmallVector<LoopRun> buildLoops(ImplicitLocOpBuilder &builder,
 // Operands
 //===----------------------------------------------------------------------===//
 
-static Access buildAccess(ImplicitLocOpBuilder &builder, LinalgOp op,
-                          OpOperand *operand, ArrayRef<LoopRun> runs) {
+static StridedAccess buildAccess(ImplicitLocOpBuilder &builder, LinalgOp op,
+                                 OpOperand *operand, ArrayRef<LoopRun> runs) {
   auto type = cast<MemRefType>(operand->get().getType());
   auto view = memref::ExtractStridedMetadataOp::create(builder, operand->get());
   SmallVector<OpFoldResult> strides = view.getConstifiedMixedStrides();
 
-  Access access;
+  StridedAccess access;
   access.view = operand->get();
   access.buffer = view.getBaseBuffer();
   access.offset = Index(builder, view.getConstifiedMixedOffset());
@@ -224,13 +224,13 @@ LoopNest LoopNest::get(ImplicitLocOpBuilder &builder, LinalgOp op,
   llvm::SmallBitVector reductions = getReductionLoops(op);
 
   for (OpOperand *operand : getUsedOperands(op)) {
-    Access access = buildAccess(builder, op, operand, runs);
+    StridedAccess access = buildAccess(builder, op, operand, runs);
     if (op.isDpsInput(operand)) {
       nest.inputs.push_back(std::move(access));
       continue;
     }
     Output &output = nest.outputs.emplace_back();
-    static_cast<Access &>(output) = std::move(access);
+    static_cast<StridedAccess &>(output) = std::move(access);
     output.yielded = op.getMatchingYieldValue(operand)->get();
     output.accumulates =
         reductions.any() &&

@@ -16,7 +16,6 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 namespace sluice {
-inline namespace nests {
 
 struct Loop {
   Index extent;
@@ -49,7 +48,7 @@ struct Stride {
 
 /// An operand. Its element at a point is `offset + sum(strides[i] * point[i])`
 /// elements into `buffer`.
-struct Access {
+struct StridedAccess {
   /// The operand, and the memref of rank 0 that it is a view of.
   mlir::Value view;
   mlir::Value buffer;
@@ -61,7 +60,7 @@ struct Access {
   bool dependsOn(unsigned loop) const { return !strides[loop].elements.is(0); }
 };
 
-struct Output : Access {
+struct Output : StridedAccess {
   /// The element's new value, unless there is a combiner.
   mlir::Value yielded;
   /// Whether the element stays the same throughout the reduction loops. If
@@ -83,7 +82,7 @@ struct LoopNest {
   /// Outermost first. At least one is parallel.
   llvm::SmallVector<Loop> loops;
   /// The shaped inputs that the body reads.
-  llvm::SmallVector<Access, 2> inputs;
+  llvm::SmallVector<StridedAccess, 2> inputs;
   llvm::SmallVector<Output, 1> outputs;
   /// The ops to run at each point, which leave out those of the combiners.
   /// They belong to the linalg op, which must outlive the nest.
@@ -118,7 +117,6 @@ struct LoopNest {
   bool isReassociable() const;
 };
 
-} // namespace nests
 } // namespace sluice
 
 #endif // SLUICE_LIB_CODEGEN_LOOPNEST_H

@@ -83,7 +83,7 @@ static SplitReduction splitReduction(ImplicitLocOpBuilder &builder,
     partial.offset = 0;
     partial.strides = strides;
 
-    Access &input = split.combine.inputs.emplace_back(partial);
+    StridedAccess &input = split.combine.inputs.emplace_back(partial);
     input.strides[chunks.loop].elements = chunks.stride;
     result.combiner->term = input.element;
     result.combiner->factor = nullptr;

@@ -70,7 +70,7 @@ void FusedKernel::chooseBlock() {
 }
 
 static void forEachAccess(MutableArrayRef<LoopNest> stages,
-                          function_ref<void(Access &)> visit) {
+                          function_ref<void(StridedAccess &)> visit) {
   for (LoopNest &stage : stages) {
     llvm::for_each(stage.inputs, visit);
     llvm::for_each(stage.outputs, visit);
@@ -83,12 +83,12 @@ void FusedKernel::choosePrefetches(ArrayRef<LoopNest> stages,
                                    MutableArrayRef<Schedule> schedules) const {
   unsigned row = nests.numSharedLoops;
   SmallVector<unsigned> sweeps;
-  llvm::MapVector<Value, Access> streams;
+  llvm::MapVector<Value, StridedAccess> streams;
   for (auto [number, stage] : llvm::enumerate(stages)) {
     if (stage.loops.size() != row + 1 || schedules[number].vectorLoop != row)
       continue;
     sweeps.push_back(number);
-    auto add = [&](const Access &access) {
+    auto add = [&](const StridedAccess &access) {
       if (access.strides[row].isLikelyUnit() &&
           access.dependsOn(order.front()) &&
           !access.buffer.getDefiningOp<memref::AllocaOp>())
@@ -102,7 +102,7 @@ void FusedKernel::choosePrefetches(ArrayRef<LoopNest> stages,
   if (sweeps.size() < 2)
     return;
   for (auto [number, stream] : llvm::enumerate(streams.takeVector())) {
-    Access &access = stream.second;
+    StridedAccess &access = stream.second;
     access.offset = access.offset + access.strides[order.front()].elements *
                                         blockSizes[order.front()];
     schedules[sweeps[(number + 1) % sweeps.size()]].prefetched.push_back(
@@ -131,7 +131,7 @@ void FusedKernel::emit(const Index &tile) const {
         memref::AllocaOp::create(builder, MemRefType::get(count, element),
                                  builder.getI64IntegerAttr(kCacheLineBytes));
     onStack.insert(buffer);
-    forEachAccess(stages, [&](Access &access) {
+    forEachAccess(stages, [&](StridedAccess &access) {
       if (access.view != temporary.view)
         return;
       access.buffer = buffer;
@@ -161,7 +161,7 @@ void FusedKernel::emit(const Index &tile) const {
                               blockSizes[loop], number * blockSizes[loop]);
       block = block / count;
     }
-    forEachAccess(stages, [&](Access &access) {
+    forEachAccess(stages, [&](StridedAccess &access) {
       if (onStack.contains(access.buffer))
         for (auto [span, stride] : llvm::zip(spans, access.strides))
           access.offset = access.offset - span.begin * stride.elements;

@@ -18,13 +18,15 @@ static constexpr int64_t kPanelBytes = 1 << 17;
 /// Packing pays from this many rows on.
 static constexpr int64_t kMinPackedRows = 12;
 
-static bool gathers(const Access &access, unsigned loop) {
+static bool gathers(const StridedAccess &access, unsigned loop) {
   return access.dependsOn(loop) && !access.strides[loop].isLikelyUnit();
 }
 
 /// Whether `nest` only computes on operands that are contiguous along `loop`.
 static bool isStreaming(const LoopNest &nest, unsigned loop) {
-  auto isDense = [&](const Access &access) { return !gathers(access, loop); };
+  auto isDense = [&](const StridedAccess &access) {
+    return !gathers(access, loop);
+  };
   return llvm::all_of(nest.inputs, isDense) &&
          llvm::all_of(nest.outputs, isDense) &&
          llvm::all_of(nest.body, isMemoryEffectFree);
@@ -40,7 +42,7 @@ static unsigned getWidestBits(const LoopNest &nest) {
     if (type.isIntOrFloat())
       bits = std::max(bits, std::min(type.getIntOrFloatBitWidth(), 64U));
   };
-  for (const Access &input : nest.inputs)
+  for (const StridedAccess &input : nest.inputs)
     include(input.element.getType());
   for (const Output &output : nest.outputs)
     include(output.element.getType());
@@ -58,7 +60,7 @@ static std::optional<unsigned> findRowLoop(const LoopNest &nest,
                                            unsigned vectorLoop) {
   std::optional<unsigned> best;
   for (unsigned loop : nest.getLoops(/*reduction=*/false)) {
-    bool reuses = llvm::any_of(nest.inputs, [&](const Access &input) {
+    bool reuses = llvm::any_of(nest.inputs, [&](const StridedAccess &input) {
       return input.dependsOn(vectorLoop) && !input.dependsOn(loop);
     });
     if (reuses && nest.loops[loop].estimateExtent() > 1 &&
@@ -139,7 +141,7 @@ static Schedule blockAround(const LoopNest &nest, unsigned loop, int64_t lanes,
 static double estimateTime(const LoopNest &nest, const Schedule &schedule) {
   unsigned loop = schedule.vectorLoop;
   auto lanes = static_cast<double>(schedule.lanes);
-  auto accessTime = [&](const Access &access) {
+  auto accessTime = [&](const StridedAccess &access) {
     return gathers(access, loop) ? lanes : 1.0;
   };
   double steps = 1;
@@ -181,14 +183,14 @@ static double estimateTime(const LoopNest &nest, const Schedule &schedule) {
 //===----------------------------------------------------------------------===//
 
 /// The operands that the vector loop reads or writes one lane at a time.
-static SmallVector<const Access *> getGathered(const LoopNest &nest,
-                                               const Schedule &schedule) {
-  SmallVector<const Access *> gathered;
-  for (const Access &input : nest.inputs)
+static SmallVector<const StridedAccess *>
+getGathered(const LoopNest &nest, const Schedule &schedule) {
+  SmallVector<const StridedAccess *> gathered;
+  for (const StridedAccess &input : nest.inputs)
     gathered.push_back(&input);
-  for (const Access &output : nest.outputs)
+  for (const StridedAccess &output : nest.outputs)
     gathered.push_back(&output);
-  llvm::erase_if(gathered, [&](const Access *access) {
+  llvm::erase_if(gathered, [&](const StridedAccess *access) {
     return !gathers(*access, schedule.vectorLoop);
   });
   return gathered;
@@ -196,14 +198,15 @@ static SmallVector<const Access *> getGathered(const LoopNest &nest,
 
 static void chooseTiles(const LoopNest &nest, Schedule &schedule) {
   // The loops that walk along the cache lines that a gather fetches go inside.
-  SmallVector<const Access *> gathered = getGathered(nest, schedule);
+  SmallVector<const StridedAccess *> gathered = getGathered(nest, schedule);
   SmallVector<unsigned> alongLines;
   for (unsigned loop : nest.getLoops(/*reduction=*/false)) {
     if (loop == schedule.vectorLoop || loop == schedule.rowLoop)
       continue;
-    bool isAlongLines = llvm::any_of(gathered, [&](const Access *access) {
-      return access->strides[loop].isLikelyUnit();
-    });
+    bool isAlongLines =
+        llvm::any_of(gathered, [&](const StridedAccess *access) {
+          return access->strides[loop].isLikelyUnit();
+        });
     (isAlongLines ? alongLines : schedule.outerLoops).push_back(loop);
   }
   schedule.outerLoops.append(alongLines);
@@ -248,7 +251,7 @@ static void choosePrefetches(const LoopNest &nest, Schedule &schedule) {
   if (schedule.vectors == 1 || nest.getPointCost() < kMinCost ||
       !nest.getLoops(/*reduction=*/true).empty())
     return;
-  for (Access input : nest.inputs) {
+  for (StridedAccess input : nest.inputs) {
     if (!llvm::all_of(llvm::seq(nest.loops.size()),
                       [&](unsigned loop) { return input.dependsOn(loop); }))
       continue;

@@ -57,7 +57,7 @@ struct Schedule {
 
   /// Memory that is wanted soon, and that the loops walk as if it were an
   /// input.
-  llvm::SmallVector<Access, 0> prefetched;
+  llvm::SmallVector<StridedAccess, 0> prefetched;
 
   /// For each loop, the points in a tile and the number of tiles. Reduction
   /// loops are whole.

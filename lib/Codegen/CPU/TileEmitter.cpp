@@ -198,7 +198,7 @@ Pointer TileEmitter::shift(const Pointer &pointer, const Operand &operand,
 //===----------------------------------------------------------------------===//
 
 void TileEmitter::emit() {
-  auto getOperand = [&](const Access &access) {
+  auto getOperand = [&](const StridedAccess &access) {
     return Operand{Pointer::getBase(builder, access.buffer) + access.offset,
                    access.strides};
   };

@@ -35,7 +35,7 @@ private:
   /// `steps` past the block's corner along `loop`, but not past its end.
   Index getClamped(unsigned loop, const Index &steps) const;
   /// The loop along which a staged input varies within the tile.
-  unsigned getTileLoop(const Access &input) const {
+  unsigned getTileLoop(const StridedAccess &input) const {
     return input.dependsOn(schedule.rowLoop) ? schedule.rowLoop
                                              : schedule.columnLoop;
   }
@@ -43,7 +43,8 @@ private:
   bool isWhole(unsigned loop) const {
     return nest.loops[loop].extent.isMultipleOf(schedule.getPieceSize(loop));
   }
-  void stage(const Access &input, Value shared, const Index &start) const;
+  void stage(const StridedAccess &input, Value shared,
+             const Index &start) const;
   Values emitStaged(const Values &accumulators) const;
   Values emitDirect(const Values &accumulators) const;
   Point getPoint(Point step, int64_t row, int64_t column) const;
@@ -77,7 +78,7 @@ Index ContractionEmitter::getClamped(unsigned loop, const Index &steps) const {
 
 /// Has the block copy its part of `input`, for the reduction steps from
 /// `start`, to `shared`, which is laid out by step.
-void ContractionEmitter::stage(const Access &input, Value shared,
+void ContractionEmitter::stage(const StridedAccess &input, Value shared,
                                const Index &start) const {
   unsigned loop = getTileLoop(input);
   unsigned reduction = nest.getLoops(/*reduction=*/true).front();
@@ -120,7 +121,7 @@ Values ContractionEmitter::emitStaged(const Values &accumulators) const {
   unsigned reduction = nest.getLoops(/*reduction=*/true).front();
   int64_t depth = schedule.stagedDepth;
   Values staged;
-  for (const Access &input : nest.inputs)
+  for (const StridedAccess &input : nest.inputs)
     staged.push_back(emitter.allocateShared(
         input.element.getType(),
         depth * schedule.getPieceSize(getTileLoop(input))));
@@ -169,7 +170,7 @@ Values ContractionEmitter::emitDirect(const Values &accumulators) const {
         if (Value value = loaded.lookup({number, step, row, column}))
           return value;
         // This is the first point of whichever run it starts.
-        const Access &input = nest.inputs[number];
+        const StridedAccess &input = nest.inputs[number];
         bool byColumn =
             hasWholeColumns && input.strides[columnLoop].elements.is(1);
         unsigned loop = byColumn ? columnLoop : reduction;
@@ -212,7 +213,7 @@ Values ContractionEmitter::emitStep(
   for (auto [slot, accumulator] : llvm::enumerate(accumulators)) {
     int64_t row = static_cast<int64_t>(slot) / schedule.columns;
     int64_t column = static_cast<int64_t>(slot) % schedule.columns;
-    auto read = [&](const Access &input) {
+    auto read = [&](const StridedAccess &input) {
       std::tuple key(size_t(&input - nest.inputs.data()),
                      input.dependsOn(schedule.rowLoop) ? row : 0,
                      input.dependsOn(schedule.columnLoop) ? column : 0);

@@ -38,7 +38,7 @@ static LoopNest getOutline(const FusedNests &nests) {
     outline.outputs.append(stage.outputs);
   }
   for (const Temporary &temporary : nests.temporaries) {
-    auto isTemporary = [&](const Access &access) {
+    auto isTemporary = [&](const StridedAccess &access) {
       return access.view == temporary.view;
     };
     llvm::erase_if(outline.inputs, isTemporary);

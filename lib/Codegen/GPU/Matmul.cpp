@@ -96,7 +96,8 @@ gpugen::matchMatmul(const ThreadEmitter &emitter, ArrayRef<LinalgOp> ops) {
   if ((ops.size() != 1 && !clears) || !hasPlainMaps(ops.back()) ||
       !isMultiplyAdd(nest) || emitter.isTemporary(nest.outputs[0].view))
     return std::nullopt;
-  const Access &a = nest.inputs[0], &b = nest.inputs[1], &c = nest.outputs[0];
+  const StridedAccess &a = nest.inputs[0], &b = nest.inputs[1],
+                      &c = nest.outputs[0];
 
   // Each loop must have one of these roles, and no two the same.
   using Role = std::optional<unsigned>;
@@ -125,7 +126,7 @@ gpugen::matchMatmul(const ThreadEmitter &emitter, ArrayRef<LinalgOp> ops) {
   auto add = [&](const Index &field) {
     matmul.shape.push_back(field.materialize(emitter.builder));
   };
-  auto addStrides = [&](const Access &matrix, Role row, Role column) {
+  auto addStrides = [&](const StridedAccess &matrix, Role row, Role column) {
     for (Role loop : {batch, row, column})
       add(loop ? matrix.strides[*loop].elements : 0);
   };

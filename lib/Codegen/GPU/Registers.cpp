@@ -7,7 +7,7 @@ using namespace mlir;
 using namespace sluice;
 using namespace sluice::gpugen;
 
-Values Registers::get(const Access &access, Value condition) {
+Values Registers::get(const StridedAccess &access, Value condition) {
   if (const auto *found = written.find(access.view); found != written.end())
     return found->second.elements;
   if (emitter.isTemporary(access.view))
@@ -28,9 +28,9 @@ void Registers::run(ArrayRef<LoopNest> stages, Value condition) {
       for (const Output &output : stage.outputs)
         otherwise.append(emitter.getUndefined(output, width));
     Values results = emitter.emitIf(condition, otherwise, [&] {
-      return emitter.evaluate(stage, point, emitter.schedule.columnLoop, width,
-                              [&](const Access &access) { return get(access); },
-                              {});
+      return emitter.evaluate(
+          stage, point, emitter.schedule.columnLoop, width,
+          [&](const StridedAccess &access) { return get(access); }, {});
     });
     for (auto [number, output] : llvm::enumerate(stage.outputs))
       written[output.view] = {

@@ -20,7 +20,7 @@ public:
       : emitter(emitter), point(std::move(point)), width(width) {}
 
   /// The elements of an operand that depends on no other loop.
-  Values get(const Access &access, mlir::Value condition = nullptr);
+  Values get(const StridedAccess &access, mlir::Value condition = nullptr);
 
   /// Runs stages that have no other loops.
   void run(llvm::ArrayRef<LoopNest> stages, mlir::Value condition = nullptr);
@@ -40,7 +40,7 @@ public:
 
 private:
   struct Written {
-    const Access *access = nullptr;
+    const StridedAccess *access = nullptr;
     Values elements;
   };
 

@@ -29,7 +29,7 @@ namespace {
 struct Row {
   /// The first of those operands.
   const LoopNest *stage;
-  const Access *access;
+  const StridedAccess *access;
   /// Whether it has no memory.
   bool isHeld;
   /// No stage after these reads or writes it.
@@ -53,17 +53,18 @@ private:
   /// A row's elements within one step, and where they belong if they are new.
   struct Elements {
     Values values;
-    const Access *output = nullptr;
+    const StridedAccess *output = nullptr;
     Point point = {};
   };
 
-  void addOperand(const LoopNest &stage, const Access &access, bool writes);
+  void addOperand(const LoopNest &stage, const StridedAccess &access,
+                  bool writes);
   bool isSameWalk(const Row &row, const LoopNest &stage,
-                  const Access &access) const;
+                  const StridedAccess &access) const;
   bool canJoin(Pass pass, const LoopNest &sweep) const;
   Point locate(const LoopNest &stage, Index position) const;
-  Values read(const LoopNest &stage, const Access &access, const Point &point,
-              const Index &slot, int64_t width);
+  Values read(const LoopNest &stage, const StridedAccess &access,
+              const Point &point, const Index &slot, int64_t width);
   Values emitStep(Pass pass, const DenseMap<unsigned, Value> &arrays,
                   const Index &position, const Index &slot, int64_t width,
                   Values accumulators);
@@ -76,7 +77,7 @@ private:
   Team team;
   Registers scalars;
   SmallVector<Row> rows;
-  DenseMap<const Access *, unsigned> rowNumbers;
+  DenseMap<const StridedAccess *, unsigned> rowNumbers;
   unsigned numCopies = 0;
 };
 } // namespace
@@ -85,15 +86,16 @@ private:
 // Rows and passes
 //===----------------------------------------------------------------------===//
 
-static SmallVector<const Access *> getOperands(const LoopNest &stage) {
-  SmallVector<const Access *> operands(llvm::make_pointer_range(stage.inputs));
+static SmallVector<const StridedAccess *> getOperands(const LoopNest &stage) {
+  SmallVector<const StridedAccess *> operands(
+      llvm::make_pointer_range(stage.inputs));
   llvm::append_range(operands, llvm::make_pointer_range(stage.outputs));
   return operands;
 }
 
 /// Whether `access` has the elements of `row`, in the same order.
 bool RowEmitter::isSameWalk(const Row &row, const LoopNest &stage,
-                            const Access &access) const {
+                            const StridedAccess &access) const {
   if (row.access->view != access.view)
     return false;
   return form.rows.contains(access.view) ||
@@ -108,7 +110,7 @@ bool RowEmitter::isSameWalk(const Row &row, const LoopNest &stage,
                       }));
 }
 
-void RowEmitter::addOperand(const LoopNest &stage, const Access &access,
+void RowEmitter::addOperand(const LoopNest &stage, const StridedAccess &access,
                             bool writes) {
   if (form.scalars.contains(access.view))
     return;
@@ -128,7 +130,7 @@ void RowEmitter::addOperand(const LoopNest &stage, const Access &access,
 /// Whether `user` has an operand that `writer` writes, other than a row.
 static bool needsResult(const LoopNest &user, const LoopNest &writer,
                         const FusedForm &form) {
-  return llvm::any_of(getOperands(user), [&](const Access *operand) {
+  return llvm::any_of(getOperands(user), [&](const StridedAccess *operand) {
     return form.scalars.contains(operand->view) &&
            llvm::is_contained(
                llvm::map_range(writer.outputs, std::mem_fn(&Output::view)),
@@ -143,10 +145,10 @@ bool RowEmitter::canJoin(Pass pass, const LoopNest &sweep) const {
       return false;
     // Dynamic lengths agree if both sweeps walk one row.
     return length ||
-           llvm::any_of(getOperands(sweep), [&](const Access *operand) {
+           llvm::any_of(getOperands(sweep), [&](const StridedAccess *operand) {
              return form.rows.contains(operand->view) &&
                     llvm::any_of(getOperands(*member),
-                                 [&](const Access *other) {
+                                 [&](const StridedAccess *other) {
                                    return other->view == operand->view;
                                  });
            });
@@ -175,7 +177,7 @@ Point RowEmitter::locate(const LoopNest &stage, Index position) const {
   return point;
 }
 
-Values RowEmitter::read(const LoopNest &stage, const Access &access,
+Values RowEmitter::read(const LoopNest &stage, const StridedAccess &access,
                         const Point &point, const Index &slot, int64_t width) {
   const Row &row = rows[rowNumbers.at(&access)];
   if (!row.array)
@@ -197,7 +199,7 @@ Values RowEmitter::emitStep(Pass pass, const DenseMap<unsigned, Value> &arrays,
   MutableArrayRef<Value> rest = accumulators;
   for (const LoopNest *stage : pass) {
     Point point = locate(*stage, position);
-    auto get = [&](const Access &access) {
+    auto get = [&](const StridedAccess &access) {
       if (!rowNumbers.contains(&access))
         return Values(width, scalars.get(access).front());
       Values &values = known[rowNumbers.at(&access)].values;
@@ -250,7 +252,7 @@ void RowEmitter::emitPass(Pass pass) {
   DenseMap<unsigned, Value> arrays;
   for (const LoopNest *stage : pass) {
     identities.append(emitter.getIdentities(*stage));
-    for (const Access *operand : getOperands(*stage)) {
+    for (const StridedAccess *operand : getOperands(*stage)) {
       auto number = rowNumbers.find(operand);
       if (number == rowNumbers.end() || arrays.contains(number->second))
         continue;
@@ -299,7 +301,7 @@ void RowEmitter::emit() {
   for (auto [stage, ownLoops] : stages) {
     if (ownLoops.empty())
       continue;
-    for (const Access &input : stage.inputs)
+    for (const StridedAccess &input : stage.inputs)
       addOperand(stage, input, /*writes=*/false);
     for (const Output &output : stage.outputs)
       addOperand(stage, output, /*writes=*/true);

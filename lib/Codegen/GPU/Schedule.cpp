@@ -40,8 +40,8 @@ static int64_t estimateResults(const LoopNest &nest) {
   return results;
 }
 
-bool gpugen::isVectorAligned(const Access &access, unsigned loop, int64_t width,
-                             const Processor &processor) {
+bool gpugen::isVectorAligned(const StridedAccess &access, unsigned loop,
+                             int64_t width, const Processor &processor) {
   Type element = access.element.getType();
   if (!processor.hasAlignedBuffers || !element.isIntOrFloat() ||
       element.isInteger(1) || element.getIntOrFloatBitWidth() * width > 128 ||
@@ -54,9 +54,9 @@ bool gpugen::isVectorAligned(const Access &access, unsigned loop, int64_t width,
 }
 
 /// The operands that are read or written at every point.
-static SmallVector<const Access *> getStreamed(const LoopNest &nest) {
-  SmallVector<const Access *> streamed;
-  for (const Access &input : nest.inputs)
+static SmallVector<const StridedAccess *> getStreamed(const LoopNest &nest) {
+  SmallVector<const StridedAccess *> streamed;
+  for (const StridedAccess &input : nest.inputs)
     streamed.push_back(&input);
   for (const Output &output : nest.outputs)
     if (!output.accumulates)
@@ -67,11 +67,11 @@ static SmallVector<const Access *> getStreamed(const LoopNest &nest) {
 /// How well neighbouring threads' accesses combine if they differ in `loop`.
 static int64_t rateCoalescing(const LoopNest &nest, unsigned loop) {
   int64_t rating = 0;
-  auto rate = [&](const Access &access, int64_t weight) {
+  auto rate = [&](const StridedAccess &access, int64_t weight) {
     if (access.dependsOn(loop))
       rating += access.strides[loop].isLikelyUnit() ? weight : -weight;
   };
-  for (const Access &input : nest.inputs)
+  for (const StridedAccess &input : nest.inputs)
     rate(input, 2);
   for (const Output &output : nest.outputs)
     rate(output, output.accumulates ? 1 : 3);
@@ -93,7 +93,7 @@ static int64_t chooseColumns(const LoopNest &nest, unsigned loop,
                              const Processor &processor) {
   int64_t width = processor.isSoftware ? kSoftwareColumns : kVectorWidth;
   while (width > 1 && !processor.isSoftware &&
-         llvm::any_of(getStreamed(nest), [&](const Access *access) {
+         llvm::any_of(getStreamed(nest), [&](const StridedAccess *access) {
            return access->strides[loop].isLikelyUnit() &&
                   !isVectorAligned(*access, loop, width, processor);
          }))
@@ -111,7 +111,7 @@ static bool planContraction(const LoopNest &nest, const Processor &processor,
   // Rows and columns are loops along which some other input is reused.
   const Output &output = nest.outputs.front();
   auto findShared = [&](unsigned loop, unsigned other) {
-    return llvm::any_of(nest.inputs, [&](const Access &input) {
+    return llvm::any_of(nest.inputs, [&](const StridedAccess &input) {
       return input.dependsOn(loop) && !input.dependsOn(other);
     });
   };

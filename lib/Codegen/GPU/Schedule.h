@@ -91,7 +91,7 @@ std::optional<int64_t> getStaticSweepLength(const LoopNest &stage,
 
 /// Whether `width` neighbouring points of `loop`, from a multiple of `width`,
 /// are one aligned vector of `access`.
-bool isVectorAligned(const Access &access, unsigned loop, int64_t width,
+bool isVectorAligned(const StridedAccess &access, unsigned loop, int64_t width,
                      const Processor &processor);
 
 } // namespace sluice::gpugen

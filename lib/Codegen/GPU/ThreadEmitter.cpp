@@ -20,7 +20,7 @@ ThreadEmitter::ThreadEmitter(ImplicitLocOpBuilder &builder,
     : builder(builder), nests(nests), nest(nest), schedule(schedule),
       processor(processor) {
   // Operands that are one view share a buffer, of which devices bind few.
-  auto add = [&](const Access &access) {
+  auto add = [&](const StridedAccess &access) {
     auto [entry, isNew] = buffers.try_emplace(access.view);
     if (isNew) {
       Window window = Window::get(builder, access.view);
@@ -158,11 +158,12 @@ Value ThreadEmitter::allocateShared(Type element, int64_t count) const {
 // Memory
 //===----------------------------------------------------------------------===//
 
-Value ThreadEmitter::getPosition(const Access &access,
+Value ThreadEmitter::getPosition(const StridedAccess &access,
                                  const Point &point) const {
   Index position = origins.at(&access);
-  if (llvm::any_of(nest.outputs,
-                   [&](const Access &output) { return &output == &access; }))
+  if (llvm::any_of(nest.outputs, [&](const StridedAccess &output) {
+        return &output == &access;
+      }))
     position = position + chunkOffset;
   // Past the shared loops, the two differ only where the operand stays in
   // place.
@@ -175,7 +176,7 @@ static llvm::Align getAlignment(VectorType type) {
   return llvm::Align(type.getNumElements() * type.getElementTypeBitWidth() / 8);
 }
 
-int64_t ThreadEmitter::getRun(const Access &access, unsigned loop,
+int64_t ThreadEmitter::getRun(const StridedAccess &access, unsigned loop,
                               int64_t width) const {
   int64_t run = std::min(width, kVectorWidth);
   while (run > 1 && !isVectorAligned(access, loop, run, processor))
@@ -183,7 +184,7 @@ int64_t ThreadEmitter::getRun(const Access &access, unsigned loop,
   return run;
 }
 
-Values ThreadEmitter::load(const Access &access, const Point &point,
+Values ThreadEmitter::load(const StridedAccess &access, const Point &point,
                            unsigned loop, int64_t width) const {
   if (width > 1 && !access.dependsOn(loop))
     return Values(width, load(access, point).front());
@@ -206,7 +207,7 @@ Values ThreadEmitter::load(const Access &access, const Point &point,
   return values;
 }
 
-void ThreadEmitter::store(const Access &access, const Point &point,
+void ThreadEmitter::store(const StridedAccess &access, const Point &point,
                           ArrayRef<Value> values, unsigned loop) const {
   Value buffer = buffers.at(access.view).elements;
   auto width = static_cast<int64_t>(values.size());
@@ -225,7 +226,8 @@ void ThreadEmitter::store(const Access &access, const Point &point,
   }
 }
 
-Values ThreadEmitter::getUndefined(const Access &access, int64_t width) const {
+Values ThreadEmitter::getUndefined(const StridedAccess &access,
+                                   int64_t width) const {
   return Values(width,
                 arith::ConstantOp::create(
                     builder, builder.getZeroAttr(access.element.getType())));
@@ -246,10 +248,10 @@ Values ThreadEmitter::getIdentities(const LoopNest &stage) const {
 
 Values ThreadEmitter::evaluate(const LoopNest &stage, const Point &point,
                                unsigned loop, int64_t width,
-                               function_ref<Values(const Access &)> read,
+                               function_ref<Values(const StridedAccess &)> read,
                                MutableArrayRef<Value> accumulators) const {
   SmallVector<std::pair<Value, Values>> operands;
-  for (const Access &input : stage.inputs)
+  for (const StridedAccess &input : stage.inputs)
     operands.emplace_back(input.element, read(input));
   for (const Output &output : stage.outputs)
     if (!output.accumulates && !output.element.use_empty())
@@ -302,7 +304,9 @@ Values ThreadEmitter::emitPoints(const Point &point, int64_t width,
   unsigned loop = schedule.columnLoop;
   Values results = evaluate(
       nest, point, loop, width,
-      [&](const Access &access) { return load(access, point, loop, width); },
+      [&](const StridedAccess &access) {
+        return load(access, point, loop, width);
+      },
       accumulators);
   ArrayRef<Value> rest = results;
   for (const Output &output : nest.outputs) {

@@ -25,7 +25,7 @@ public:
                 const Processor &processor);
 
   /// The memref that the kernel takes for `access`.
-  mlir::Value getWindow(const Access &access) const {
+  mlir::Value getWindow(const StridedAccess &access) const {
     return buffers.at(access.view).elements;
   }
 
@@ -53,14 +53,15 @@ public:
   mlir::Value allocateShared(mlir::Type element, int64_t count) const;
 
   /// How many of `width` neighbouring points of `loop` one access can move.
-  int64_t getRun(const Access &access, unsigned loop, int64_t width) const;
+  int64_t getRun(const StridedAccess &access, unsigned loop,
+                 int64_t width) const;
   /// The elements of `access` at `width` neighbouring points of `loop`.
-  Values load(const Access &access, const Point &point, unsigned loop = 0,
-              int64_t width = 1) const;
-  void store(const Access &access, const Point &point,
+  Values load(const StridedAccess &access, const Point &point,
+              unsigned loop = 0, int64_t width = 1) const;
+  void store(const StridedAccess &access, const Point &point,
              llvm::ArrayRef<mlir::Value> values, unsigned loop = 0) const;
   /// Stand-ins for elements whose values do not matter.
-  Values getUndefined(const Access &access, int64_t width) const;
+  Values getUndefined(const StridedAccess &access, int64_t width) const;
 
   /// The identity of each combiner of `stage`.
   Values getIdentities(const LoopNest &stage) const;
@@ -70,7 +71,7 @@ public:
   /// returns `width` new elements for each other output in turn.
   Values evaluate(const LoopNest &stage, const Point &point, unsigned loop,
                   int64_t width,
-                  llvm::function_ref<Values(const Access &)> read,
+                  llvm::function_ref<Values(const StridedAccess &)> read,
                   llvm::MutableArrayRef<mlir::Value> accumulators) const;
   /// Loads, evaluates and stores `width` neighbouring points of the column
   /// loop, which all update the same accumulators.
@@ -91,11 +92,12 @@ private:
     mlir::Value elements;
     Index start;
   };
-  mlir::Value getPosition(const Access &access, const Point &point) const;
+  mlir::Value getPosition(const StridedAccess &access,
+                          const Point &point) const;
 
   llvm::DenseMap<mlir::Value, Buffer> buffers;
   /// For each operand, where in its Buffer the nest's first point is.
-  llvm::DenseMap<const Access *, Index> origins;
+  llvm::DenseMap<const StridedAccess *, Index> origins;
   Index chunkOffset;
 };
 
