@@ -135,6 +135,32 @@ TEST_F(GraphTest, UpdatesOnlyTheNodesThatChanged) {
   EXPECT_EQ(driver->countCalls("NodeSetParams") - updates, hasGraphs ? 4 : 0);
 }
 
+TEST_F(GraphTest, RenewsCopiesAndFillsOfMemoryThatOthersMayFree) {
+  Stream stream = makeStream();
+  Buffer own = allocate(64, stream), lender = allocate(128, stream);
+  // No block starts here, as with memory that a framework lends.
+  void *lent = static_cast<char *>(lender.data()) + 64;
+  auto countUpdates = [&](void *target) {
+    size_t before = driver->countCalls("NodeSetParams");
+    ReplayedCall call(*owned, stream);
+    call.fill(stream, own.data(), 1, 16);
+    call.fill(stream, target, 2, 16);
+    call.copy(stream, own.data(), target, 8);
+    add(call, stream, 0);
+    EXPECT_OK(call.finish());
+    finish(stream);
+    return driver->countCalls("NodeSetParams") - before;
+  };
+  for (int pass = 0; pass <= kWarmUpPasses; ++pass)
+    countUpdates(lent);
+  size_t both = hasGraphs ? 2 : 0;
+  EXPECT_EQ(countUpdates(lent), both);
+  EXPECT_EQ(countUpdates(lender.data()), both);
+  EXPECT_EQ(countUpdates(lender.data()), 0);
+  EXPECT_EQ(countUpdates(lent), both);
+  EXPECT_EQ(countUpdates(lent), both);
+}
+
 TEST_F(GraphTest, LeavesPendingLaunchesTheirValues) {
   Stream stream = makeStream();
   ReplayCounts counts;

@@ -77,6 +77,15 @@ void BlockTable::disown(Block &block) {
   block.owner = nullptr;
 }
 
+bool BlockTable::isFromDriver(const void *address,
+                              const CachingAllocator &allocator) {
+  bool found = false;
+  forEachAt(address, [&](Block &block) {
+    found |= &block.allocator == &allocator && !block.source;
+  });
+  return found;
+}
+
 bool BlockTable::isOwned(const void *address, const SluiceCall &owner) {
   bool owned = false;
   forEachAt(address, [&](Block &block) { owned |= block.owner == &owner; });

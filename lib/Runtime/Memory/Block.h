@@ -90,6 +90,9 @@ public:
   void deactivate(Block &block, Point lastUse);
   void disown(Block &block);
 
+  /// Whether a block starts at `address` that `allocator` took from the driver,
+  /// and so alone gives back to it.
+  bool isFromDriver(const void *address, const CachingAllocator &allocator);
   bool isOwned(const void *address, const SluiceCall &owner);
   /// The error says why `owner` holds no such allocation.
   Result<Block *> findOwned(const void *address, const SluiceCall &owner);

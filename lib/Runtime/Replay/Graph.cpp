@@ -6,6 +6,8 @@
 #include "ProgramState.h"
 #include "sluice/Runtime/Replay.h"
 
+#include <numeric>
+
 using namespace sluice;
 using namespace sluice::runtime;
 
@@ -87,6 +89,23 @@ void Graph::describeOperation(Node &node) {
     node.description.fill = &node.operation.emplace<SluiceFill>(work.getFill());
 }
 
+// A driver may resolve the addresses of a copy or a fill when it is given them.
+// A framework can then free that memory, and get the same address again,
+// without the device's `freeCount` rising.
+bool Graph::mayGoStale(const Node &node) const {
+  return !node.description.launch && device.info.kind != SLUICE_DEVICE_HOST &&
+         !std::ranges::all_of(node.work.allocations, [&](void *allocation) {
+           return BlockTable::get().isFromDriver(allocation, device.allocator);
+         });
+}
+
+/// The backend now has the values of the changed nodes.
+void Graph::settleChanges() {
+  for (uint32_t index : changed)
+    nodes[index].changed = mayGoStale(nodes[index]);
+  std::erase_if(changed, [&](uint32_t index) { return !nodes[index].changed; });
+}
+
 void Graph::build() {
   addNodes();
   for (Node &node : nodes) {
@@ -115,6 +134,9 @@ void Graph::build() {
           .ok()) {
     native = created;
     ++graphCount;
+    changed.resize(nodes.size());
+    std::iota(changed.begin(), changed.end(), 0);
+    settleChanges();
   }
 }
 
@@ -175,10 +197,9 @@ Result<bool> Graph::launch(const Tape &now, SluiceStream &stream,
   SLUICE_TRY(status);
 
   ++replayCount;
-  if (!changed.empty())
+  if (!changed.empty()) {
     updateCount += changed.size();
-  for (uint32_t index : changed)
-    nodes[index].changed = false;
-  changed.clear();
+    settleChanges();
+  }
   return true;
 }

@@ -49,12 +49,14 @@ private:
     SluiceGraphNode description = {};
     std::variant<SluiceLaunch, SluiceCopy, SluiceFill> operation = {};
     std::vector<uint32_t> dependencies = {};
-    /// Whether the backend has yet to hear of the node's values.
+    /// Whether the backend must be given the node's values at the next launch.
     bool changed = false;
   };
 
   void addNodes();
   static void describeOperation(Node &node);
+  bool mayGoStale(const Node &node) const;
+  void settleChanges();
   void adoptValues(const Tape &now);
 
   SluiceDevice &device;
