@@ -4,6 +4,7 @@
 #include "sluice/Conversion/Replay/Passes.h"
 #include "sluice/Dialect/SluiceOps.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 
 namespace sluice {
@@ -18,6 +19,9 @@ using namespace sluice::replay;
 namespace {
 /// Ops of one block, from the first with a step to the last.
 struct Sequence {
+  iterator_range<Block::iterator> getOps() const {
+    return {first->getIterator(), ++last->getIterator()};
+  }
   bool contains(Operation *op) const {
     op = first->getBlock()->findAncestorOpInBlock(*op);
     return op && !op->isBeforeInBlock(first) && !last->isBeforeInBlock(op);
@@ -53,6 +57,19 @@ struct Finder {
 };
 } // namespace
 
+/// Whether `sequence` is on the same shared stream for as long as `side`, which
+/// is made outside its block, exists.
+static bool keepsStream(const Sequence &sequence, Operation *side) {
+  Operation *op = sequence.first;
+  while (op->getBlock() != side->getBlock()) {
+    op = op->getParentOp();
+    if (!isa_and_present<scf::SCFDialect>(op->getDialect()))
+      return false;
+  }
+  Value stream = *sequence.summary.stream;
+  return !stream || stream.getParentBlock()->findAncestorOpInBlock(*side);
+}
+
 /// Why the work of `sequence` should not all be put on its one stream.
 static std::optional<Obstacle> findObstacle(const Sequence &sequence,
                                             const Summarizer &summarizer,
@@ -64,21 +81,23 @@ static std::optional<Obstacle> findObstacle(const Sequence &sequence,
     return Obstacle{sequence.first, "comes before its stream is known"};
 
   // A handle from an enclosing block could carry order from one pass through
-  // the sequence to the next.
+  // the sequence to the next, unless the shared stream carries it too.
   DenseSet<Value> checked;
   auto isConfined = [&](Value handle) {
     if (!isa<StreamType, EventType>(handle.getType()) ||
         summarizer.isShared(handle) || !checked.insert(handle).second)
       return true;
-    return sequence.first->getBlock()->findAncestorOpInBlock(
-               *handle.getDefiningOp()) &&
-           llvm::all_of(handle.getUsers(), [&](Operation *user) {
-             return !isStep(user) || sequence.contains(user);
-           });
+    if (!llvm::all_of(handle.getUsers(), [&](Operation *user) {
+          return !isStep(user) || sequence.contains(user);
+        }))
+      return false;
+    Operation *create = handle.getDefiningOp();
+    return sequence.first->getBlock()->findAncestorOpInBlock(*create) ||
+           (isa<StreamCreateOp>(create) && keepsStream(sequence, create) &&
+            summarizer.forksAndJoins(handle, sequence.getOps()));
   };
   Operation *culprit = nullptr;
-  for (Operation &op : llvm::make_range(sequence.first->getIterator(),
-                                        ++sequence.last->getIterator()))
+  for (Operation &op : sequence.getOps())
     op.walk([&](Operation *inner) {
       if (!culprit && !llvm::all_of(inner->getOperands(), isConfined))
         culprit = inner;

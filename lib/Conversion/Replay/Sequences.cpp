@@ -158,3 +158,44 @@ std::variant<Summary, Obstacle> Summarizer::summarize(Operation *op) const {
     return Summary();
   return Obstacle{op, "does more than enqueue work on the device"};
 }
+
+//===----------------------------------------------------------------------===//
+// Side streams
+//===----------------------------------------------------------------------===//
+
+/// The handles from which and to which `op` is sure to pass order on, or nulls.
+static std::pair<Value, Value> getLink(Operation *op) {
+  if (auto wait = dyn_cast<StreamWaitStreamOp>(op))
+    return {wait.getOther(), wait.getWaiter()};
+  if (auto wait = dyn_cast<StreamWaitEventOp>(op))
+    return {wait.getEvent(), wait.getStream()};
+  auto record = dyn_cast<EventRecordOp>(op);
+  if (record && llvm::count_if(record.getEvent().getUsers(),
+                               llvm::IsaPred<EventRecordOp>) == 1)
+    return {record.getStream(), record.getEvent()};
+  return {};
+}
+
+bool Summarizer::forksAndJoins(Value side,
+                               iterator_range<Block::iterator> ops) const {
+  DenseSet<Operation *> users;
+  Block *block = ops.begin()->getBlock();
+  for (Operation *user : side.getUsers())
+    users.insert(block->findAncestorOpInBlock(*user));
+
+  auto isReachedBeforeUse = [&](auto &&inOrder, bool isBackward) {
+    DenseSet<Value> reached;
+    for (Operation &op : inOrder) {
+      auto [from, to] = getLink(&op);
+      if (isBackward)
+        std::swap(from, to);
+      if (from && (isShared(from) || reached.contains(from)))
+        reached.insert(to);
+      if (users.contains(&op))
+        return reached.contains(side);
+    }
+    return true;
+  };
+  return isReachedBeforeUse(ops, /*isBackward=*/false) &&
+         isReachedBeforeUse(llvm::reverse(ops), /*isBackward=*/true);
+}

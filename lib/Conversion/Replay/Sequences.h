@@ -41,6 +41,10 @@ public:
   std::variant<Summary, Obstacle> summarize(mlir::Operation *op) const;
   /// False for a new stream or plain event that only steps use.
   bool isShared(mlir::Value handle) const { return !unshared.contains(handle); }
+  /// Whether all that `ops` put on the stream `side` comes after a wait for
+  /// their shared stream, and is waited for by that stream.
+  bool forksAndJoins(mlir::Value side,
+                     llvm::iterator_range<mlir::Block::iterator> ops) const;
 
 private:
   std::variant<Summary, Obstacle> summarizeStep(mlir::Operation *op) const;

@@ -135,6 +135,72 @@ func.func @spanning(%s: !sluice.stream, %x: !dev, %value: i32) {
   return
 }
 
+// A side stream may outlive the passes if each of them forks and joins it.
+// CHECK-LABEL: @kept
+// CHECK:      scf.for
+// CHECK-NEXT: sluice.replay_begin
+// expected-remark @below {{'kept' replays 2 launches, copies and fills in 1 sequence}}
+func.func @kept(%s: !sluice.stream, %x: !dev, %y: !dev, %value: i32, %a: index, %b: index) {
+  %d = sluice.device.current
+  %side = sluice.stream.create %d
+  %further = sluice.stream.create %d
+  scf.for %i = %a to %b step %b {
+    sluice.stream.wait_stream %side, %s
+    %started = sluice.event.create
+    sluice.event.record %started, %side
+    sluice.fill %side, %value to %x : !dev
+    sluice.stream.wait_event %further, %started
+    sluice.fill %further, %value to %y : !dev
+    sluice.stream.wait_stream %side, %further
+    sluice.stream.wait_stream %s, %side
+  }
+  return
+}
+
+// CHECK-LABEL: @runs_ahead
+// CHECK-NOT: sluice.replay
+func.func @runs_ahead(%s: !sluice.stream, %x: !dev, %y: !dev, %value: i32, %a: index, %b: index) {
+  %d = sluice.device.current
+  %side = sluice.stream.create %d
+  scf.for %i = %a to %b step %b {
+    // expected-remark @below {{shares a stream or an event with work outside its sequence}}
+    sluice.fill %side, %value to %x : !dev
+    sluice.fill %s, %value to %y : !dev
+    sluice.stream.wait_stream %s, %side
+  }
+  return
+}
+
+func.func @may_lag(%s: !sluice.stream, %x: !dev, %y: !dev, %value: i32, %a: index, %b: index, %flag: i1) {
+  %d = sluice.device.current
+  %side = sluice.stream.create %d
+  scf.for %i = %a to %b step %b {
+    // expected-remark @below {{shares a stream or an event with work outside its sequence}}
+    sluice.stream.wait_stream %side, %s
+    sluice.fill %side, %value to %x : !dev
+    sluice.fill %s, %value to %y : !dev
+    scf.if %flag {
+      sluice.stream.wait_stream %s, %side
+    }
+  }
+  return
+}
+
+func.func @changes_stream(%x: !dev, %y: !dev, %value: i32, %a: index, %b: index) {
+  %d = sluice.device.current
+  %side = sluice.stream.create %d
+  scf.for %i = %a to %b step %b {
+    %s = sluice.stream.create %d
+    sluice.stream.synchronize %s
+    // expected-remark @below {{shares a stream or an event with work outside its sequence}}
+    sluice.stream.wait_stream %side, %s
+    sluice.fill %side, %value to %x : !dev
+    sluice.fill %s, %value to %y : !dev
+    sluice.stream.wait_stream %s, %side
+  }
+  return
+}
+
 func.func @freed(%s: !sluice.stream, %host: memref<4xi32>, %value: i32) {
   sluice.fill %s, %value to %host : memref<4xi32>
   // expected-remark @below {{'memref.dealloc' does more than enqueue work on the device}}

@@ -70,3 +70,36 @@ func.func @fault(%x: !dev, %trips: index) {
   }
   return
 }
+
+// The scheduler creates its streams before the loop. Each trip adds
+// 4 * trip to each element of %x, and takes as much from those of %y.
+// DEFINE: %{scheduled} = sluice-opt %s --sluice-schedule-streams=cost-model=false \
+// DEFINE:   | sluice-run - %{on-device} --entry scheduled --input=4xi32=1,2,3,4 --input=4xi32=0 --input=index=10
+// RUN: %{scheduled} | FileCheck %s --check-prefix=SCHEDULED
+// RUN: %{scheduled} --benchmark=1 | FileCheck %s --check-prefix=%if cpu || vulkan %{REPLAYED%} %else %{ANY%}
+// SCHEDULED:      4xi32=181,182,183,184
+// SCHEDULED-NEXT: 4xi32=-180,-180,-180,-180
+func.func @scheduled(%x: !dev, %y: !dev, %trips: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %d = sluice.device.current
+  %s = sluice.stream.current %d
+  scf.for %trip = %c0 to %trips step %c1 {
+    %value = arith.index_cast %trip : index to i32
+    %step = sluice.alloc %s : !dev
+    sluice.fill %s, %value to %step : !dev
+    scf.for %i = %c0 to %c4 step %c1 {
+      sluice.dispatch %s {
+        linalg.add ins(%x, %step : !dev, !dev) outs(%x : !dev)
+      }
+    }
+    scf.for %i = %c0 to %c4 step %c1 {
+      sluice.dispatch %s {
+        linalg.sub ins(%y, %step : !dev, !dev) outs(%y : !dev)
+      }
+    }
+    sluice.dealloc %s, %step : !dev
+  }
+  return
+}
