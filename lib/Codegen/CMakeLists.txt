@@ -45,6 +45,7 @@ add_sluice_mlir_library(SluiceCodegen
   GPU/Schedule.cpp
   GPU/Team.cpp
   GPU/ThreadEmitter.cpp
+  GPU/VectorTransfers.cpp
   GPU/VulkanArchitecture.cpp
   Index.cpp
   KernelModule.cpp

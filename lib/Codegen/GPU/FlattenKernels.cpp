@@ -1,6 +1,7 @@
 //===- FlattenKernels.cpp - Kernels on runs of elements -------------------===//
 
 #include "Utils.h"
+#include "VectorTransfers.h"
 #include "Window.h"
 #include "sluice/Codegen/Kernels.h"
 #include "sluice/Codegen/Passes.h"
@@ -12,6 +13,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -262,6 +264,7 @@ LogicalResult Flattener::run() {
         !reinterpretsRun(op))
       return refuse(op, "make the view outside the kernel");
 
+  expandVectorTransfers(kernel);
   for (auto alloca : collectOps<memref::AllocaOp>(kernel)) {
     builder.setInsertionPointToStart(&entry);
     Attribute space = alloca.getType().getMemorySpace();
@@ -316,6 +319,10 @@ LogicalResult Flattener::run() {
 namespace {
 struct FlattenKernelsPass
     : sluice::impl::FlattenKernelsPassBase<FlattenKernelsPass> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    FlattenKernelsPassBase::getDependentDialects(registry);
+    registry.insert<scf::SCFDialect>();
+  }
   void runOnOperation() override {
     for (auto &[kernel, launches] : collectKernels(getOperation()))
       if (failed(Flattener(kernel, launches).run()))

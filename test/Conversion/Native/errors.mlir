@@ -24,8 +24,10 @@ gpu.module @kernels {
   gpu.func @k(%x: memref<4xf32, #sluice.device_memory>) kernel {
     %c0 = arith.constant 0 : index
     %zeros = arith.constant dense<0.0> : vector<4xf32>
-    // expected-error @below {{'vector.transfer_write' op is not supported on memory in a GPU kernel}}
-    vector.transfer_write %zeros, %x[%c0] : vector<4xf32>, memref<4xf32, #sluice.device_memory>
+    %thread = gpu.thread_id x
+    %mask = vector.create_mask %thread : vector<4xi1>
+    // expected-error @below {{'vector.compressstore' op is not supported on memory in a GPU kernel}}
+    vector.compressstore %x[%c0], %mask, %zeros : memref<4xf32, #sluice.device_memory>, vector<4xi1>, vector<4xf32>
     gpu.return
   }
 }
