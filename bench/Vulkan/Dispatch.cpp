@@ -9,6 +9,7 @@
 #include "Direct.h"
 #include "sluice/Runtime/Call.h"
 #include "sluice/Runtime/EntryPoints.h"
+#include "sluice/Runtime/Replay.h"
 #include "sluice/Support/Strings.h"
 
 #include "increment.h"
@@ -69,6 +70,7 @@ static void dispatch(benchmark::State &state, int64_t length, int64_t repeats,
   runOurs();
   runTheirs();
   std::vector<double> ourTimes, theirTimes;
+  uint64_t replays = getReplayStatistics().replays;
   for (auto _ : state) {
     takeTurn(runOurs, ourTimes);
     takeTurn(runTheirs, theirTimes);
@@ -81,6 +83,8 @@ static void dispatch(benchmark::State &state, int64_t length, int64_t repeats,
   if (ours != (1 + state.iterations() * repeats) * length ||
       direct.getCounter() - theirStart != ours)
     require({StatusCode::ExecutionFailed, "a chain lost an increment"});
+  if (replayed && getReplayStatistics().replays == replays)
+    require({StatusCode::ExecutionFailed, "no chain was replayed"});
 
   double ourMedian = getPercentile(ourTimes, 0.5);
   double theirMedian = getPercentile(theirTimes, 0.5);
@@ -98,6 +102,10 @@ BENCHMARK_CAPTURE(dispatch, chain, 1000, 1)
     ->UseRealTime()
     ->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(dispatch, replayed, 1000, 1, true)
+    ->Iterations(60)
+    ->UseRealTime()
+    ->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(dispatch, small_graph, 8, 5, true)
     ->Iterations(60)
     ->UseRealTime()
     ->Unit(benchmark::kMillisecond);

@@ -46,10 +46,10 @@ part "Kernel times, as the median of a call and its wait" \
   "$kit/bin/sluice-kit-programs" "$device" "$kit/data" "$runs"
 
 if [ -x "$kit/bin/sluice-bench-$type" ]; then
-  part "Launch times, beside plain driver calls" "$kit/bin/sluice-bench-$type" \
-    ${quick:+'--benchmark_filter=single|complete' --benchmark_min_time=0.01}
+  part "Launch and graph times, beside plain driver calls" "$kit/bin/sluice-bench-$type" \
+    ${quick:+'--benchmark_filter=single|small_graph|complete' --benchmark_min_time=0.01}
 else
-  printf '\n== Launch times\nskipped: there is no benchmark of plain %s calls\n' "$type"
+  printf '\n== Launch and graph times\nskipped: there is no benchmark of plain %s calls\n' "$type"
 fi
 
 if [ -z "$quick" ] && python3 -c 'import torch' 2>/dev/null; then

@@ -24,7 +24,8 @@ ln -s "$(command -v cat)" "$(command -v dirname)" "$(command -v uname)" ../path
 env -i PATH="$scratch/path" "$kit/run.sh" --quick | tee report
 grep -q ' agree with NumPy, 0 failed, 0 skipped' report
 grep -q '^matmul .* us' report
-grep -q 'direct_us=' report
+grep -q '^dispatch/single.* direct_us=' report
+grep -q '^dispatch/small_graph.* direct_us=' report
 
 # The comparison can fail.
 size=$(stat -c %s "$kit/data")
