@@ -81,8 +81,10 @@ void Machine::touch(Operation *op, Object memory, bool writes) {
 
 void Machine::runSluice(Operation *op) {
   auto operand = [&](unsigned i) { return op->getOperand(i); };
-  if (isa<AllocOp, DeallocOp, FillOp, CopyOp>(op))
+  if (isa<AllocOp, DeallocOp, FillOp, CopyOp>(op)) {
     enqueue(getPast(operand(0)));
+    result.steps.emplace_back(op, result.order.size() - 1);
+  }
   if (isa<AllocOp, StreamCreateOp, EventCreateOp>(op)) {
     objects[op->getResult(0)] = {++lastNumber};
   } else if (isa<DeallocOp>(op)) {
@@ -130,6 +132,7 @@ void Machine::run(Operation *op) {
       })
       .Case<memref::LoadOp, memref::StoreOp>([&](auto access) {
         step(host);
+        result.steps.emplace_back(op, result.order.size() - 1);
         touch(op,
               {get(access.getMemref()),
                1U << (get(access.getIndices()[0]) * kSide +

@@ -20,6 +20,8 @@ using Steps = std::bitset<1024>;
 struct Execution {
   /// For each step that can tell the order, the steps that precede it.
   std::vector<Steps> order;
+  /// The step of each piece of work, and of each access by the host.
+  std::vector<std::pair<mlir::Operation *, size_t>> steps;
   /// The earlier and the later op of each race or use after a dealloc, sorted
   /// by when the later ran. The function stands for its caller's work.
   std::vector<std::pair<mlir::Operation *, mlir::Operation *>> faults;

@@ -2,6 +2,7 @@
 
 #include "Oracle.h"
 #include "RandomProgram.h"
+#include "sluice/Analysis/HappensBefore.h"
 #include "sluice/Analysis/Races.h"
 #include "sluice/Dialect/Passes.h"
 #include "sluice/Dialect/SluiceOps.h"
@@ -38,6 +39,7 @@ protected:
   /// Takes each program through the checker, its repairs and elision, and then
   /// through the checker again with one wait missing.
   void test(unsigned numPrograms, bool withControlFlow);
+  void expectSameOrder();
   void expectSameVerdict();
   void expectRepair();
   void expectElision();
@@ -56,6 +58,28 @@ protected:
   unsigned numRacy = 0, numClean = 0, numUndecided = 0, numElided = 0;
 };
 } // namespace
+
+/// `HappensBefore` claims no order that a run lacks, and on straight-line code
+/// it misses none.
+void Order::expectSameOrder() {
+  HappensBefore analysis(function);
+  auto getLine = [](Operation *op) {
+    return cast<FileLineColLoc>(op->getLoc()).getLine();
+  };
+  for (size_t i = 0; i < inputs.size(); i += 13) {
+    Execution run = execute(function, inputs[i]);
+    for (auto [a, aStep] : run.steps)
+      for (auto [b, bStep] : run.steps) {
+        bool holds = run.order[bStep][aStep];
+        // Steps do not say which iteration they are of.
+        bool mayBeApart = a->getParentOfType<scf::ForOp>() &&
+                          b->getParentOfType<scf::ForOp>();
+        if (isStraight || (!holds && !mayBeApart))
+          ASSERT_EQ(analysis.happensBefore(a, b), holds)
+              << "from line " << getLine(a) << " to line " << getLine(b);
+      }
+  }
+}
 
 void Order::expectSameVerdict() {
   std::vector<std::pair<Operation *, Operation *>> faults;
@@ -133,6 +157,7 @@ void Order::test(unsigned numPrograms, bool withControlFlow) {
     module = parseSourceString<ModuleOp>(text, &context);
     ASSERT_TRUE(module) << text;
     function = cast<func::FuncOp>(module->getBody()->front());
+    expectSameOrder();
     expectSameVerdict();
     expectRepair();
     expectElision();
