@@ -10,6 +10,7 @@ add_sluice_mlir_library(SluiceAnalysis
   Races/Explorer.cpp
   Races/Handles.cpp
   Races/History.cpp
+  Races/Lifetimes.cpp
   Races/Loops.cpp
   Races/Outlines.cpp
   Solver.cpp

@@ -16,6 +16,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -66,6 +67,8 @@ private:
                    ArrayRef<Linear> indices);
   void addElements(Operation *op, Value memref, AccessKind kind,
                    ValueRange indices, VectorType vector = {});
+  bool addPointees(Operation *op, Value pointer, AccessKind kind,
+                   bool isCertain);
 
   Operation *root;
   Scope &outer;
@@ -199,6 +202,42 @@ void Collector::addElements(Operation *op, Value memref, AccessKind kind,
   addElements(op, memref, kind, numbers);
 }
 
+static bool isPointer(Value value) {
+  return llvm::is_contained({"llvm", "ptr"},
+                            value.getType().getDialect().getNamespace());
+}
+
+/// Adds an access to each buffer whose address `pointer` is computed from.
+/// Gives whether it is known to lie in those, or in memory that no memref
+/// shows.
+bool Collector::addPointees(Operation *op, Value pointer, AccessKind kind,
+                            bool isCertain) {
+  SetVector<const Buffer *> pointees;
+  SetVector<Value> sources;
+  sources.insert(pointer);
+  bool isForeign = false;
+  for (size_t next = 0; next != sources.size(); ++next) {
+    Value source = sources[next];
+    Operation *origin = source.getDefiningOp();
+    if (isa_and_present<memref::ExtractAlignedPointerAsIndexOp>(origin) ||
+        (origin && isPointer(source) && origin->getNumOperands() == 1 &&
+         isa<BaseMemRefType>(origin->getOperand(0).getType())))
+      pointees.insert(getView(origin->getOperand(0)).buffer);
+    else if (origin && isPointer(source) &&
+             (origin->getNumOperands() == 0 ||
+              hasEffect<MemoryEffects::Allocate>(origin, source)))
+      isForeign = true;
+    else if (origin && origin->getNumRegions() == 0 &&
+             isMemoryEffectFree(origin))
+      sources.insert_range(origin->getOperands());
+    else if (isNumber(source.getType()))
+      pointees.insert_range(evaluator.findAddressed(getNumber(source)));
+  }
+  for (const Buffer *buffer : pointees)
+    add(op, View{buffer}, kind, isCertain);
+  return isForeign || !pointees.empty();
+}
+
 void Collector::visitLinalg(linalg::LinalgOp op) {
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   for (auto [operand, map] : llvm::zip(op->getOpOperands(), maps)) {
@@ -260,6 +299,8 @@ void Collector::visitOpaque(Operation *op, ValueRange operands) {
     if (isa<BaseMemRefType>(operand.getType())) {
       add(op, getView(operand), AccessKind::Read);
       add(op, getView(operand), AccessKind::Write, /*isCertain=*/false);
+    } else {
+      addPointees(op, operand, AccessKind::Write, /*isCertain=*/false);
     }
   effects.hasOthers = true;
 }
@@ -339,6 +380,11 @@ void Collector::visitByEffects(Operation *op) {
     MemoryEffects::Effect *effect = instance.getEffect();
     if (isa<MemoryEffects::Allocate>(effect))
       continue;
+    AccessKind kind =
+        isa<MemoryEffects::Read>(effect) ? AccessKind::Read : AccessKind::Write;
+    if (value && isPointer(value) &&
+        !addPointees(op, value, kind, /*isCertain=*/true))
+      effects.untraced = op;
     if (!value || !isa<BaseMemRefType>(value.getType()))
       effects.hasOthers |=
           isa<SideEffects::DefaultResource>(instance.getResource()) &&
@@ -346,9 +392,7 @@ void Collector::visitByEffects(Operation *op) {
     else if (isa<MemoryEffects::Free>(effect))
       add(op, View{getView(value).buffer}, AccessKind::Free);
     else
-      add(op, getView(value),
-          isa<MemoryEffects::Read>(effect) ? AccessKind::Read
-                                           : AccessKind::Write);
+      add(op, getView(value), kind);
   }
 }
 

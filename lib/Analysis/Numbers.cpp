@@ -175,6 +175,18 @@ static MaybeLinear getMetadata(const View &view, size_t position,
                              view.elementSize);
 }
 
+SmallVector<const Buffer *>
+Evaluator::findAddressed(const Linear &number) const {
+  SmallVector<const Buffer *> found;
+  for (const auto &[buffer, address] : addresses) {
+    const Symbol *wanted = &symbols[address.terms.front().first];
+    if (symbols.dependsOn(
+            number, [&](const Symbol &symbol) { return &symbol == wanted; }))
+      found.push_back(buffer);
+  }
+  return found;
+}
+
 MaybeLinear Evaluator::evaluateNumber(OpResult result, Scope &scope) {
   Operation *op = result.getOwner();
   if (APInt value; matchPattern(result, m_ConstantInt(&value)))

@@ -73,7 +73,8 @@ void sluice::buildSluicePipeline(OpPassManager &passes, const Target &target,
   bool checksRaces = options.races != RacePolicy::Ignore;
   if (checksRaces)
     passes.addPass(
-        createCheckRacesPass({.fix = options.races == RacePolicy::Fix}));
+        createCheckRacesPass({.fix = options.races == RacePolicy::Fix,
+                              .copiesHostMemory = target.deviceType != "cpu"}));
   passes.addPass(createFusePass(fusion));
   passes.addPass(createScheduleStreamsPass({.target = target.str(),
                                             .maxStreams = options.maxStreams,

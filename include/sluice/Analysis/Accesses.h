@@ -31,6 +31,8 @@ struct Effects {
   llvm::SmallVector<BufferAccess, 0> accesses;
   /// Whether it prints, calls external code, or has effects that are not known.
   bool hasOthers = false;
+  /// An op that uses a raw pointer to memory which is not known, if any does.
+  mlir::Operation *untraced = nullptr;
 };
 
 /// Finds the effects of `op`, with the values from outside it taken from

@@ -9,6 +9,7 @@
 #include "mlir/IR/AffineMap.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/OpDefinition.h"
+#include "llvm/ADT/MapVector.h"
 
 namespace sluice {
 
@@ -97,6 +98,8 @@ public:
   }
 
   Footprint getFootprint(const View &view);
+  /// The buffers from whose addresses `number` is computed.
+  llvm::SmallVector<const Buffer *> findAddressed(const Linear &number) const;
 
 private:
   std::optional<Linear> evaluateNumber(mlir::OpResult result, Scope &scope);
@@ -107,7 +110,7 @@ private:
   std::deque<View> views;
   std::deque<Known> values;
   llvm::DenseMap<mlir::Attribute, const Known *> globals;
-  llvm::DenseMap<const Buffer *, Linear> addresses;
+  llvm::MapVector<const Buffer *, Linear> addresses;
 };
 
 /// Whether `op` gives a new buffer.

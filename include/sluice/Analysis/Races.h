@@ -58,16 +58,28 @@ struct Hazard {
 
   bool isCertain() const { return doubt.empty(); }
   bool lacksWait() const { return kind <= ScopeEnd; }
+  /// Whether it exists only by `SearchOptions::copiesHostMemory`.
+  bool isBetweenAtomics() const {
+    return kind == Race && later.kind == AccessKind::Atomic &&
+           earlier.kind == AccessKind::Atomic;
+  }
+};
+
+struct SearchOptions {
+  /// Whether to go on after a doubtful race as after a certain one.
+  bool forRepair = false;
+  /// Whether a kernel works on its own copy of host memory. Its atomic updates
+  /// of that memory then race with all others.
+  bool copiesHostMemory = false;
 };
 
 /// Follows each function that can be called from outside `module`, and gives
 /// its hazards in the order found. After a certain race it goes on as if the
-/// missing wait were there, so that one mistake is one hazard. With `forRepair`
-/// it does so after doubtful ones too.
+/// missing wait were there, so that one mistake is one hazard.
 ///
 /// The arith, scf and ub dialects must be loaded.
 llvm::SmallVector<Hazard, 0> findHazards(mlir::ModuleOp module,
-                                         bool forRepair = false);
+                                         SearchOptions options = {});
 
 } // namespace sluice
 

@@ -29,7 +29,10 @@ def CheckRacesPass : Pass<"sluice-check-races", "::mlir::ModuleOp"> {
     Option<"fix", "fix", "bool", "false",
            "Insert the missing waits instead of reporting them">,
     Option<"recheck", "recheck", "bool", "false",
-           "Report only errors, as faults of the passes since an earlier check">
+           "Report only errors, as faults of the passes since an earlier check">,
+    Option<"copiesHostMemory", "copies-host-memory", "bool", "false",
+           "Each kernel gets its own copy of host memory, so insert waits "
+           "between those that update it atomically">
   ];
   let statistics = [
     Statistic<"numInserted", "inserted", "Waits that were inserted">

@@ -120,7 +120,9 @@ void Explorer::merge(Path &path, const Path &other) {
       });
   path.frees = decltype(path.frees)::merge(
       path.frees, other.frees, arena,
-      [](unsigned, const Party *a, const Party *b) { return b ? a : b; });
+      [&](unsigned, const Release *a, const Release *b) {
+        return mergeReleases(a, b);
+      });
   path.streams = decltype(path.streams)::merge(
       path.streams, other.streams, arena,
       [&](unsigned device, Handle a, Handle b) {

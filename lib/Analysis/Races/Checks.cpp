@@ -3,8 +3,6 @@
 #include "Explorer.h"
 #include "sluice/Analysis/HappensBefore.h"
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
-
 using namespace mlir;
 using namespace sluice;
 using namespace sluice::races;
@@ -30,9 +28,12 @@ Party Explorer::getParty(const BufferAccess &access, Operation *statement,
 
 Effects Explorer::getEffects(Operation *op, Path &path) {
   PathScope scope(*this, path);
-  return collectEffects(op, scope, evaluator, outlines.getSymbols(),
-                        calls.empty() ? root
-                                      : outlines.getCallee(calls.back()));
+  Effects effects =
+      collectEffects(op, scope, evaluator, outlines.getSymbols(),
+                     calls.empty() ? root : outlines.getCallee(calls.back()));
+  if (effects.untraced)
+    giveUp(effects.untraced, "it is not known what this pointer points to");
+  return effects;
 }
 
 void Explorer::report(Hazard hazard) {
@@ -44,7 +45,7 @@ void Explorer::report(Hazard hazard) {
     return;
   }
   // A doubt about one piece of work is raised once, not at each later access.
-  if (hazard.lacksWait() && !hazard.isCertain() && !forRepair &&
+  if (hazard.lacksWait() && !hazard.isCertain() && !options.forRepair &&
       !doubted.insert(hazard.earlier.site).second)
     return reported.erase(entry);
   hazards.push_back(std::move(hazard));
@@ -102,7 +103,7 @@ Value Explorer::findName(const Record &earlier, const Party &later,
   for (Value candidate : candidates) {
     if (!candidate || !isa<StreamType>(candidate.getType()))
       continue;
-    const Known *known = path.values[getSlot(candidate)];
+    const Known *known = find(path, candidate);
     Value original = outlines.getOriginal(candidate);
     if (known && known->handle == earlier.stream && original &&
         dominance.properlyDominates(original, later.statement))
@@ -127,6 +128,12 @@ void Explorer::checkOrder(const BufferAccess &access, const Party &party,
            covers(timeline.getClock(kHost), epoch);
   };
 
+  auto isAtomic = [&](const BufferAccess &update) {
+    return update.kind == AccessKind::Atomic &&
+           !(options.copiesHostMemory && !update.buffer->isOnDevice &&
+             isa<DispatchOp, LaunchOp>(update.site));
+  };
+
   llvm::SmallMapVector<Handle, Finding, 2> findings;
   auto examine = [&](const Record &record) {
     const BufferAccess &earlier = record.access;
@@ -135,7 +142,7 @@ void Explorer::checkOrder(const BufferAccess &access, const Party &party,
       return true;
     // A caller's work on an argument need not have finished by the return.
     if ((kind == Hazard::Return && record.party.site == root) ||
-        (earlier.kind == AccessKind::Atomic && access.kind == earlier.kind))
+        (isAtomic(earlier) && isAtomic(access)))
       return false;
     bool isSame = earlier.buffer == access.buffer;
     bool isStatic = earlier.footprint.isStatic() && access.footprint.isStatic();
@@ -182,42 +189,9 @@ void Explorer::checkOrder(const BufferAccess &access, const Party &party,
                 ? Interval{std::max(a.low, b.low), std::min(a.high, b.high)}
                 : Interval(),
             findName(*record, party, path)});
-    if (doubt.empty() || forRepair)
+    if (doubt.empty() || options.forRepair)
       timeline.wait(stream, record->stream, nullptr);
   }
-}
-
-/// Whether `op` is all that a branch does, on a condition that is computed at
-/// run time. Bufferization frees like that, and works out who owns a buffer in
-/// memory that cannot be followed.
-bool Explorer::isFreedByOwner(Operation *op, Path &path) {
-  auto branch = dyn_cast<scf::IfOp>(op->getParentOp());
-  if (!branch || !llvm::hasSingleElement(op->getBlock()->without_terminator()))
-    return false;
-  return symbols.dependsOn(
-      get(path, branch.getCondition()).number, [&](const Symbol &symbol) {
-        return symbol.kind == Symbol::Input &&
-               llvm::none_of(llvm::seq(numArgumentSymbols), [&](unsigned i) {
-                 return &symbols[i] == &symbol;
-               });
-      });
-}
-
-void Explorer::checkLifetime(const BufferAccess &access, const Party &party,
-                             Path &path) {
-  unsigned number = access.buffer->number;
-  const Party *freer = path.frees[number];
-  bool frees = access.kind == AccessKind::Free;
-  if (frees && isFreedByOwner(access.op, path))
-    return;
-  if (freer && isSatisfiable(access.conditions, path))
-    report({.kind = Hazard::UseAfterFree,
-            .later = party,
-            .earlier = *freer,
-            .subject = outlines.getOriginal(access.buffer->root)});
-  else if (frees && access.conditions.empty())
-    path.frees =
-        path.frees.with(number, &freers.emplace_back(party), graph.getArena());
 }
 
 void Explorer::perform(Operation *op, ArrayRef<BufferAccess> accesses,

@@ -18,28 +18,37 @@ using namespace sluice::races;
 /// The effort that any function may cost, and what each of its ops adds.
 constexpr uint64_t kBaseBudget = 500'000, kBudgetPerOp = 32;
 
-Explorer::Explorer(func::FuncOp root, Outlines &outlines, bool forRepair,
+Explorer::Explorer(func::FuncOp root, Outlines &outlines, SearchOptions options,
                    SmallVectorImpl<Hazard> &hazards)
-    : root(root), outlines(outlines), forRepair(forRepair), hazards(hazards),
+    : root(root), outlines(outlines), options(options), hazards(hazards),
       budget(kBaseBudget) {}
 
 bool Explorer::isFollowed(Type type) {
   return isNumber(type) || isHandleType(type) || isa<BaseMemRefType>(type);
 }
 
-unsigned Explorer::getSlot(const void *key) {
-  return slots.try_emplace(key, 2 * slots.size()).first->second;
+Explorer::Entry &Explorer::getEntry(const void *key) {
+  return entries.try_emplace(key, Entry{2 * entries.size()}).first->second;
+}
+
+const Known *Explorer::find(const Path &path, Value value) {
+  const Entry &entry = getEntry(value.getAsOpaquePointer());
+  return entry.settled ? entry.settled : path.values[entry.slot];
 }
 
 const Known &Explorer::get(Path &path, Value value) {
-  const Known *known = path.values[getSlot(value)];
+  const Known *known = find(path, value);
   if (!known)
     bind(path, value, known = createUnknown(value));
   return *known;
 }
 
 void Explorer::bind(Path &path, Value value, const Known *known) {
-  path.values = path.values.with(getSlot(value), known, graph.getArena());
+  Entry &entry = getEntry(value.getAsOpaquePointer());
+  if (soleOp && value.getDefiningOp() == soleOp)
+    entry.settled = known;
+  else
+    path.values = path.values.with(entry.slot, known, graph.getArena());
 }
 
 void Explorer::bind(Path &path, ValueRange targets, ValueRange sources) {
@@ -162,8 +171,15 @@ void Explorer::visit(Operation *op, Paths &paths) {
     visitHostOp(op, paths);
 }
 
+/// Whether one path may become several in `op`.
+static bool maySplit(Operation *op) {
+  return op->getNumRegions() != 0 ||
+         isa<CallOpInterface, arith::SelectOp, StreamQueryOp, EventQueryOp>(op);
+}
+
 void Explorer::visit(Block &block, Paths &paths) {
   bool isFirst = seen.insert(&block).second;
+  bool isBody = &block == outlines.getBody(root);
   size_t outerStack = stack.size();
   for (Operation &op : block) {
     if (isFirst && spent <= budget)
@@ -172,6 +188,7 @@ void Explorer::visit(Block &block, Paths &paths) {
       paths.clear();
       break;
     }
+    soleOp = isBody && paths.size() == 1 && !maySplit(&op) ? &op : nullptr;
     visit(&op, paths);
     limit(paths);
   }
@@ -203,7 +220,8 @@ void Explorer::run() {
               .subject = *event});
 }
 
-SmallVector<Hazard, 0> sluice::findHazards(ModuleOp module, bool forRepair) {
+SmallVector<Hazard, 0> sluice::findHazards(ModuleOp module,
+                                           SearchOptions options) {
   Outlines outlines(module);
   SmallVector<func::FuncOp> functions;
   module.walk<WalkOrder::PreOrder>([&](func::FuncOp function) {
@@ -226,7 +244,7 @@ SmallVector<Hazard, 0> sluice::findHazards(ModuleOp module, bool forRepair) {
   for (size_t next = 0; next != roots.size(); ++next) {
     if (!outlines.get(roots[next]).usesRuntime)
       continue;
-    Explorer explorer(cast<func::FuncOp>(roots[next]), outlines, forRepair,
+    Explorer explorer(cast<func::FuncOp>(roots[next]), outlines, options,
                       hazards);
     explorer.run();
     roots.insert_range(explorer.getTrusted());

@@ -21,13 +21,24 @@
 
 namespace sluice::races {
 
+/// A dealloc that a path has made.
+struct Release {
+  Party party;
+  /// It happened only if all of these are non-negative.
+  llvm::SmallVector<Linear, 0> conditions;
+  /// Whether paths that did not make it were merged with this one.
+  bool isPartial;
+  /// One of the same buffer that was made under other conditions.
+  const Release *previous;
+};
+
 /// The state at the end of a path, or of several that were merged.
 struct Path {
   Timeline timeline;
   /// Two slots for each value: see `Explorer::getSlot`.
   PersistentArray<const Known *> values = {};
   /// For each buffer, who freed it.
-  PersistentArray<const Party *> frees = {};
+  PersistentArray<const Release *> frees = {};
   /// The current device, and each device's stream if that has been set.
   unsigned device = 0;
   PersistentArray<Handle> streams = {};
@@ -43,7 +54,7 @@ using Paths = llvm::SmallVector<Path, 1>;
 
 class Explorer {
 public:
-  Explorer(mlir::func::FuncOp root, Outlines &outlines, bool forRepair,
+  Explorer(mlir::func::FuncOp root, Outlines &outlines, SearchOptions options,
            llvm::SmallVectorImpl<Hazard> &hazards);
 
   void run();
@@ -82,6 +93,12 @@ private:
     Handle firstStream = kHost, defaultStream = kHost;
   };
 
+  struct Entry {
+    unsigned slot;
+    /// What the value is on every path, which saves each from holding it.
+    const Known *settled = nullptr;
+  };
+
   /// Records of a loop that stand for iterations at any distance.
   struct DistantRecords {
     unsigned begin, end;
@@ -98,7 +115,10 @@ private:
   unsigned getSlot(mlir::Value value, bool isSecond = false) {
     return getSlot(value.getAsOpaquePointer()) + isSecond;
   }
-  unsigned getSlot(const void *key);
+  unsigned getSlot(const void *key) { return getEntry(key).slot; }
+  Entry &getEntry(const void *key);
+  /// What `value` is on `path`, or null if that is not known.
+  const Known *find(const Path &path, mlir::Value value);
   const Known &get(Path &path, mlir::Value value);
   void bind(Path &path, mlir::Value value, const Known *known);
   void bind(Path &path, mlir::ValueRange targets, mlir::ValueRange sources);
@@ -153,6 +173,12 @@ private:
   // Loops.cpp.
   void visitLoop(mlir::Operation *op, Paths &paths);
 
+  // Lifetimes.cpp: deallocs.
+  bool isFreedByOwner(mlir::Operation *op, Path &path);
+  void checkLifetime(const BufferAccess &access, const Party &party,
+                     Path &path);
+  const Release *mergeReleases(const Release *a, const Release *b);
+
   // Checks.cpp: accesses.
   Party getParty(mlir::Operation *op, Party::Agent agent);
   Party getParty(const BufferAccess &access, mlir::Operation *statement,
@@ -161,9 +187,6 @@ private:
   /// Checks and records accesses, by `stream` or by the host.
   void perform(mlir::Operation *op, llvm::ArrayRef<BufferAccess> accesses,
                Handle stream, Party::Agent agent, Path &path, bool isOnlyPath);
-  bool isFreedByOwner(mlir::Operation *op, Path &path);
-  void checkLifetime(const BufferAccess &access, const Party &party,
-                     Path &path);
   void checkOrder(const BufferAccess &access, const Party &party, Handle stream,
                   Hazard::Kind kind, Path &path);
   llvm::StringRef findDoubt(const Record &earlier, const BufferAccess &later,
@@ -176,7 +199,7 @@ private:
 
   mlir::func::FuncOp root;
   Outlines &outlines;
-  bool forRepair;
+  SearchOptions options;
   llvm::SmallVectorImpl<Hazard> &hazards;
   /// Maps the two sites of a hazard to its position.
   llvm::DenseMap<std::pair<mlir::Operation *, mlir::Operation *>, size_t>
@@ -188,8 +211,10 @@ private:
   Symbols &symbols = evaluator.getSymbols();
   History history;
   mlir::DominanceInfo dominance;
-  llvm::DenseMap<const void *, unsigned> slots;
-  std::deque<Party> freers;
+  llvm::DenseMap<const void *, Entry> entries;
+  /// The op being visited, if that happens once and on the only path.
+  mlir::Operation *soleOp = nullptr;
+  std::deque<Release> releases;
 
   std::vector<HandleInfo> handles{1};
   std::vector<DeviceInfo> devices;

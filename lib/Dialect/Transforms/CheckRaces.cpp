@@ -22,6 +22,15 @@ using namespace sluice;
 /// A wait can mend one path and leave another, so repairing is repeated.
 constexpr unsigned kMaxRepairRounds = 16;
 
+/// The stream that the op of `party` names, if it names one.
+static Value getNamedStream(const Party &party) {
+  if (party.agent != Party::Stream)
+    return nullptr;
+  return *llvm::find_if(party.site->getOperands(), [](Value operand) {
+    return isa<StreamType>(operand.getType());
+  });
+}
+
 static bool isCallersWork(const Party &party) {
   return isa<func::FuncOp>(party.site);
 }
@@ -86,7 +95,8 @@ static std::string describeProblem(const Hazard &hazard) {
         "{0} on stack memory: it ends here, before the work that uses it",
         race);
   case Hazard::UseAfterFree:
-    return llvm::formatv("use after dealloc: this {0} {1} that was freed",
+    return llvm::formatv("{0}use after dealloc: this {1} {2} that was freed",
+                         hazard.isCertain() ? "" : "possible ",
                          isa<func::ReturnOp>(later.site)  ? "returns"
                          : later.kind == AccessKind::Free ? "frees again"
                                                           : "uses",
@@ -100,20 +110,32 @@ static std::string describeProblem(const Hazard &hazard) {
   llvm_unreachable("unknown kind of hazard");
 }
 
-static std::string describeRepair(const Hazard &hazard) {
-  StringRef other = hazard.earlier.agent == Party::Stream
-                        ? "the stream of the earlier access"
-                        : "the current stream";
-  if (hazard.later.agent == Party::Host)
-    return llvm::formatv("to wait for it, insert 'sluice.stream.synchronize "
-                         "%other' before this, where %other is {0}",
-                         other);
-  return llvm::formatv(
-      "to wait for it, insert 'sluice.stream.wait_stream %waiter, %other' "
-      "before this, where %waiter is {0} and %other is {1}",
-      hazard.later.agent == Party::Stream ? "this op's stream"
-                                          : "the current stream",
-      other);
+/// Values have lost their names, so the notes show where the streams come from.
+static void addRepair(InFlightDiagnostic &diagnostic, const Hazard &hazard) {
+  const Party &later = hazard.later, &earlier = hazard.earlier;
+  Value waiter = getNamedStream(later), other = hazard.earlierStream;
+  if (!other && earlier.agent == Party::Stream) {
+    diagnostic.attachNote(earlier.statement->getLoc())
+        << "to wait for it, insert a 'sluice.stream.synchronize' of its stream "
+           "after this, since that stream is out of scope later";
+    return;
+  }
+  StringRef awaited = earlier.agent == Party::Stream
+                          ? "the stream of the earlier access"
+                          : "the current stream";
+  Diagnostic &note = diagnostic.attachNote(later.site->getLoc());
+  if (later.agent == Party::Host)
+    note << "to wait for it, insert a 'sluice.stream.synchronize' of "
+         << awaited << " before this";
+  else
+    note << "to wait for it, insert a 'sluice.stream.wait_stream' before this, "
+         << "in which " << (waiter ? "this op's" : "the current")
+         << " stream waits for " << awaited;
+  if (waiter)
+    diagnostic.attachNote(waiter.getLoc())
+        << "this is the stream that must wait";
+  if (other)
+    diagnostic.attachNote(other.getLoc()) << "this is the stream to wait for";
 }
 
 /// Notes how control comes to an access, and where within its op it lies.
@@ -162,7 +184,7 @@ static void emit(const Hazard &hazard, bool isOurFault) {
         << (hazard.kind == Hazard::NeverRecorded ? "the event" : "the buffer")
         << " comes from here";
   if (hazard.lacksWait() && !isOurFault)
-    diagnostic.attachNote(loc) << describeRepair(hazard);
+    addRepair(diagnostic, hazard);
 }
 
 //===----------------------------------------------------------------------===//
@@ -175,11 +197,8 @@ static Value createCurrentStream(OpBuilder &builder, Location loc) {
 }
 
 static Value getStream(OpBuilder &builder, const Party &party) {
-  if (party.agent == Party::CurrentStream)
-    return createCurrentStream(builder, party.site->getLoc());
-  return *llvm::find_if(party.site->getOperands(), [](Value operand) {
-    return isa<StreamType>(operand.getType());
-  });
+  Value named = getNamedStream(party);
+  return named ? named : createCurrentStream(builder, party.site->getLoc());
 }
 
 namespace {
@@ -245,17 +264,22 @@ struct CheckRaces : sluice::impl::CheckRacesPassBase<CheckRaces> {
 } // namespace
 
 void CheckRaces::runOnOperation() {
-  SmallVector<Hazard, 0> hazards = findHazards(getOperation(), fix);
+  SearchOptions options{fix, copiesHostMemory};
+  // Unordered atomic updates are no mistake, so they are ordered unasked.
+  auto isToMend = [&](const Hazard &hazard) {
+    return fix ? hazard.lacksWait() : hazard.isBetweenAtomics();
+  };
+  SmallVector<Hazard, 0> hazards = findHazards(getOperation(), options);
   unsigned round = 0;
-  for (; fix && round != kMaxRepairRounds; ++round) {
+  for (; round != kMaxRepairRounds; ++round) {
     Repairer repairer;
     unsigned count = llvm::count_if(hazards, [&](const Hazard &hazard) {
-      return hazard.lacksWait() && repairer.repair(hazard);
+      return isToMend(hazard) && repairer.repair(hazard);
     });
     if (count == 0)
       break;
     numInserted += count;
-    hazards = findHazards(getOperation(), fix);
+    hazards = findHazards(getOperation(), options);
   }
   if (round == 0)
     markAllAnalysesPreserved();

@@ -5,7 +5,9 @@
 
 func.func @recorded_too_early() {
   %d = sluice.device.current
+  // expected-note @+1 {{this is the stream to wait for}}
   %a = sluice.stream.create %d
+  // expected-note @+1 {{this is the stream that must wait}}
   %b = sluice.stream.create %d
   %e = sluice.event.create
   %x = arith.constant 0.0 : f32
@@ -18,7 +20,7 @@ func.func @recorded_too_early() {
   sluice.stream.wait_event %b, %e
   sluice.event.record %e, %a
   %half = memref.subview %mem[%c4] [4] [1] : !dev to !part
-  // expected-note @+2 {{insert 'sluice.stream.wait_stream %waiter, %other' before this}}
+  // expected-note @+2 {{insert a 'sluice.stream.wait_stream' before this}}
   // expected-error @+1 {{race on a buffer (within bytes 16 to 31): this write does not wait for an earlier write on another stream}}
   sluice.fill %b, %x to %half : !part
   // The same missing wait is not reported again.
@@ -37,10 +39,11 @@ func.func private @set(%host: memref<f32>) {
 
 func.func @host_reads_early(%host: memref<f32>) -> f32 {
   %d = sluice.device.current
+  // expected-note @+1 {{this is the stream to wait for}}
   %a = sluice.stream.create %d
   // expected-note @+1 {{the earlier write is here}}
   sluice.host_call %a @set(%host) : (memref<f32>) -> ()
-  // expected-note @+2 {{insert 'sluice.stream.synchronize %other' before this}}
+  // expected-note @+2 {{insert a 'sluice.stream.synchronize' of the stream of the earlier access before this}}
   // expected-error @+1 {{race on argument #0: this read by the host does not wait for an earlier write on a stream}}
   %value = memref.load %host[] : memref<f32>
   return %value : f32
@@ -53,9 +56,10 @@ func.func @host_reads_early(%host: memref<f32>) -> f32 {
 // expected-note @+1 {{ready only on the stream that is current on entry}}
 func.func @argument_not_ready(%arg: !dev) {
   %d = sluice.device.current
+  // expected-note @+1 {{this is the stream that must wait}}
   %a = sluice.stream.create %d
   %x = arith.constant 0.0 : f32
-  // expected-note @+2 {{insert 'sluice.stream.wait_stream %waiter, %other' before this}}
+  // expected-note @+2 {{insert a 'sluice.stream.wait_stream' before this}}
   // expected-error @+1 {{does not wait for the caller's work on the current stream}}
   sluice.fill %a, %x to %arg : !dev
   sluice.stream.synchronize %a
@@ -68,13 +72,14 @@ func.func @argument_not_ready(%arg: !dev) {
 
 func.func @result_not_joined() -> !dev {
   %d = sluice.device.current
+  // expected-note @+1 {{this is the stream to wait for}}
   %a = sluice.stream.create %d
   %x = arith.constant 0.0 : f32
   // expected-note @+1 {{the buffer comes from here}}
   %mem = sluice.alloc %a : !dev
   // expected-note @+1 {{the earlier write is here}}
   sluice.fill %a, %x to %mem : !dev
-  // expected-note @+2 {{insert 'sluice.stream.wait_stream %waiter, %other' before this}}
+  // expected-note @+2 {{insert a 'sluice.stream.wait_stream' before this}}
   // expected-error @+1 {{breaks the calling convention, since work on a buffer has not been joined to the current stream}}
   return %mem : !dev
 }
@@ -83,6 +88,7 @@ func.func @result_not_joined() -> !dev {
 
 func.func @one_return_does_not_wait(%p: i1, %host: memref<f32>) {
   %d = sluice.device.current
+  // expected-note @+1 {{this is the stream to wait for}}
   %a = sluice.stream.create %d
   %x = arith.constant 0.0 : f32
   // expected-note @+1 {{the earlier write is here}}
@@ -92,7 +98,7 @@ func.func @one_return_does_not_wait(%p: i1, %host: memref<f32>) {
   sluice.stream.synchronize %a
   return
 ^careless:
-  // expected-note @+2 {{insert 'sluice.stream.synchronize %other' before this}}
+  // expected-note @+2 {{insert a 'sluice.stream.synchronize' of the stream of the earlier access before this}}
   // expected-error @+1 {{work on argument #1 in host memory has not been synchronized}}
   return
 }
@@ -120,13 +126,14 @@ func.func @use_after_dealloc(%p: i1) {
 
 func.func @stack_ends() {
   %d = sluice.device.current
+  // expected-note @+1 {{this is the stream to wait for}}
   %a = sluice.stream.create %d
   %x = arith.constant 0.0 : f32
   // expected-note @+1 {{the buffer comes from here}}
   %local = memref.alloca() : memref<f32>
   // expected-note @+1 {{the earlier write is here}}
   sluice.fill %a, %x to %local : memref<f32>
-  // expected-note @+2 {{insert 'sluice.stream.synchronize %other' before this}}
+  // expected-note @+2 {{insert a 'sluice.stream.synchronize' of the stream of the earlier access before this}}
   // expected-error @+1 {{race on stack memory}}
   return
 }
@@ -137,14 +144,16 @@ func.func @stack_ends() {
 
 func.func @between_iterations(%n: index, %host: memref<8xf32>, %out: memref<8xf32>) {
   %d = sluice.device.current
+  // expected-note @+1 {{this is the stream that must wait}}
   %a = sluice.stream.create %d
+  // expected-note @+1 {{this is the stream to wait for}}
   %b = sluice.stream.create %d
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   // expected-note @+1 {{the buffer comes from here}}
   %mem = sluice.alloc %a : !dev
   scf.for %i = %c0 to %n step %c1 {
-    // expected-note @+2 {{insert 'sluice.stream.wait_stream %waiter, %other' before this}}
+    // expected-note @+2 {{insert a 'sluice.stream.wait_stream' before this}}
     // expected-error @+1 {{this write does not wait for an earlier read}}
     sluice.copy %a, %host to %mem : memref<8xf32> to !dev
     sluice.stream.wait_stream %b, %a
@@ -159,6 +168,7 @@ func.func @between_iterations(%n: index, %host: memref<8xf32>, %out: memref<8xf3
 
 func.func @distant_iterations(%host: memref<?xf32>) {
   %d = sluice.device.current
+  // expected-note @+1 {{this is the stream to wait for}}
   %a = sluice.stream.create %d
   %x = arith.constant 0.0 : f32
   %c0 = arith.constant 0 : index
@@ -172,7 +182,7 @@ func.func @distant_iterations(%host: memref<?xf32>) {
       // expected-note @+1 {{the write itself is here}}
       memref.store %x, %host[%ahead] : memref<?xf32>
     }
-    // expected-note @+2 {{insert 'sluice.stream.synchronize %other' before this}}
+    // expected-note @+2 {{insert a 'sluice.stream.synchronize' of the stream of the earlier access before this}}
     // expected-error @+1 {{race on argument #0}}
     %value = memref.load %host[%i] : memref<?xf32>
   }
@@ -184,7 +194,6 @@ func.func @distant_iterations(%host: memref<?xf32>) {
 
 func.func private @clear(%stream: !sluice.stream, %host: memref<f32>) {
   %x = arith.constant 0.0 : f32
-  // expected-note @+2 {{insert 'sluice.stream.wait_stream %waiter, %other' before this}}
   // expected-error @+1 {{race on argument #0}}
   sluice.fill %stream, %x to %host : memref<f32>
   return
@@ -195,6 +204,7 @@ func.func @in_callee(%host: memref<f32>) {
   %a = sluice.stream.create %d
   %b = sluice.stream.create %d
   %x = arith.constant 0.0 : f32
+  // expected-note @+2 {{insert a 'sluice.stream.synchronize' of its stream after this}}
   // expected-note @+1 {{the earlier write is here}}
   sluice.fill %a, %x to %host : memref<f32>
   // expected-note @+1 {{called from here}}
@@ -224,7 +234,9 @@ func.func @never_recorded() {
 
 func.func @unknown_offset(%i: index) {
   %d = sluice.device.current
+  // expected-note @+1 {{this is the stream to wait for}}
   %a = sluice.stream.create %d
+  // expected-note @+1 {{this is the stream that must wait}}
   %b = sluice.stream.create %d
   %x = arith.constant 0.0 : f32
   %c0 = arith.constant 0 : index
@@ -234,7 +246,7 @@ func.func @unknown_offset(%i: index) {
   %some = memref.subview %mem[%i] [4] [1] : !dev to !part
   // expected-note @+1 {{the earlier write is here}}
   sluice.fill %a, %x to %first : !part
-  // expected-note @+2 {{insert 'sluice.stream.wait_stream %waiter, %other' before this}}
+  // expected-note @+2 {{insert a 'sluice.stream.wait_stream' before this}}
   // expected-warning @+1 {{it is not known whether they touch the same elements}}
   sluice.fill %b, %x to %some : !part
   return
@@ -244,12 +256,14 @@ func.func @unknown_offset(%i: index) {
 
 func.func @default_may_be_current(%host: memref<f32>) {
   %d = sluice.device.current
+  // expected-note @+1 {{this is the stream to wait for}}
   %cur = sluice.stream.current %d
   %x = arith.constant 0.0 : f32
+  // expected-note @+1 {{this is the stream that must wait}}
   %default = sluice.stream.default %d
   // expected-note @+1 {{the earlier write is here}}
   sluice.fill %cur, %x to %host : memref<f32>
-  // expected-note @+2 {{insert 'sluice.stream.wait_stream %waiter, %other' before this}}
+  // expected-note @+2 {{insert a 'sluice.stream.wait_stream' before this}}
   // expected-warning @+1 {{the two streams may be the same}}
   sluice.fill %default, %x to %host : memref<f32>
   sluice.device.synchronize %d

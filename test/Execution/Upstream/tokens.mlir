@@ -155,6 +155,27 @@ func.func private @atomics() {
   return
 }
 
+// Nor of registered memory, of which each kernel may get its own copy.
+// CHECK: {{^}}13{{$}}
+func.func private @registered_atomics() {
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %five = arith.constant 5 : i32
+  %count = memref.alloc() : memref<i32>
+  %unranked = memref.cast %count : memref<i32> to memref<*xi32>
+  gpu.host_register %unranked : memref<*xi32>
+  memref.store %five, %count[] : memref<i32>
+  %a = gpu.launch_func async @kernels::@count blocks in (%c4, %c1, %c1) threads in (%c1, %c1, %c1)
+      args(%count : memref<i32>)
+  %b = gpu.launch_func async @kernels::@count blocks in (%c1, %c1, %c1) threads in (%c4, %c1, %c1)
+      args(%count : memref<i32>)
+  gpu.wait [%a, %b]
+  %total = memref.load %count[] : memref<i32>
+  vector.print %total : i32
+  memref.dealloc %count : memref<i32>
+  return
+}
+
 // Each thread of a 3-D grid writes the digits of its place, and takes the last from a table.
 // CHECK: [1, 2, 101, 102, 1001, 1002, 1101, 1102]
 func.func private @three_dimensions() {
@@ -186,6 +207,7 @@ func.func @main() -> !buffer {
   call @loop() : () -> ()
   call @host_memory() : () -> ()
   call @atomics() : () -> ()
+  call @registered_atomics() : () -> ()
   call @three_dimensions() : () -> ()
   %nine = arith.constant 9 : i32
   %result = gpu.alloc() : !buffer
