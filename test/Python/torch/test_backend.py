@@ -1,0 +1,153 @@
+"""torch.compile with Sluice, against PyTorch eager."""
+
+import pytest
+
+import sluice
+
+torch = pytest.importorskip("torch")
+report = pytest.importorskip("sluice.torch").report
+functional = torch.nn.functional
+
+
+def compile_for(device, function, **keywords):
+    return torch.compile(function, backend="sluice", options={"device": device}, **keywords)
+
+
+def make_model():
+    return torch.nn.Sequential(
+        torch.nn.Linear(20, 33), torch.nn.GELU(), torch.nn.LayerNorm(33), torch.nn.Softmax(-1)
+    )
+
+
+@torch.no_grad()
+def test_one_program_serves_every_size():
+    model = make_model()
+    compiled = torch.compile(model, backend="sluice", dynamic=True)
+    for rows in (5, 17, 64):
+        x = torch.randn(rows, 20)
+        torch.testing.assert_close(compiled(x), model(x))
+    assert (report().programs, report().fallbacks) == (1, [])
+
+
+@torch.no_grad()
+def test_views_of_dynamic_shapes():
+    def function(x):
+        rows, length, _ = x.shape
+        flat = (x * 2).view(rows * length, 6) + 1
+        return flat.view(rows, length, -1, 2).exp().view(rows, -1) - 1, flat.view(1, -1, 3, 1) * 3
+
+    compiled = compile_for("cpu", function)
+    for shape in [(2, 5, 6), (4, 3, 6)]:
+        x = torch.randn(shape)
+        torch._dynamo.mark_dynamic(x, [0, 1])
+        torch.testing.assert_close(compiled(x), function(x))
+    assert (report().programs, report().fallbacks) == (1, [])
+
+
+@pytest.mark.parametrize("device", ["cpu", "mtia"])
+@torch.no_grad()
+def test_weights_are_uploaded_once_and_updates_are_noticed(device):
+    model, x = make_model(), torch.randn(3, 20)
+    compiled = compile_for(device, model)
+    copies = 0 if device == "cpu" else 1
+    for _ in range(3):
+        torch.testing.assert_close(compiled(x), model(x))
+    assert report().uploads == 4 * copies
+
+    weight = model[0].weight
+    updates = [
+        lambda: weight[7, 3].add_(5),
+        lambda: weight.data.mul_(-1),
+        lambda: setattr(weight, "data", torch.randn(33, 20)),
+    ]
+    for count, update in enumerate(updates, start=5):
+        update()
+        torch.testing.assert_close(compiled(x), model(x))
+        assert report().uploads == count * copies
+    assert report().programs == 1
+
+
+@torch.no_grad()
+def test_unsupported_ops_run_in_pytorch():
+    def function(x):
+        ordered = torch.sort(x.exp() + 1).values
+        return torch.fft.fft(ordered * 2).real - x
+
+    x = torch.randn(4, 8)
+    torch.testing.assert_close(compile_for("cpu", function)(x), function(x))
+    left = {fallback.op.split(".")[1] for fallback in report().fallbacks}
+    assert {"sort", "_fft_r2c"} <= left
+    assert not {"exp", "mul", "sub"} & left
+    assert report().programs == 3
+    assert "aten.sort" in str(report())
+
+
+@torch.no_grad()
+def test_random_numbers_are_pytorchs():
+    def function(x):
+        return x.exp() + torch.rand_like(x)
+
+    x, compiled = torch.randn(8), compile_for("cpu", function)
+    compiled(x)
+    results = []
+    for run in (compiled, function):
+        torch.manual_seed(1)
+        results.append(run(x))
+    torch.testing.assert_close(*results)
+
+
+def test_gradients_run_in_pytorch():
+    model, x = make_model(), torch.randn(3, 20)
+    compiled = compile_for("cpu", model)
+    gradients = [torch.autograd.grad(f(x)[0, 0], model[0].weight) for f in (compiled, model)]
+    torch.testing.assert_close(*gradients)
+    assert report().programs == 0
+    assert "gradients" in report().fallbacks[0].reason
+    with torch.inference_mode():
+        torch.testing.assert_close(compiled(x), model(x))
+    assert report().programs == 1
+
+
+@torch.no_grad()
+def test_layouts_and_mutations_are_as_in_eager():
+    def function(x, total):
+        total.add_(x.sum(0))
+        return x.t() * 2, x[1:], x.sum(), x > 0
+
+    x = torch.randn(6, 10)[:, ::2]
+    totals = torch.ones(5), torch.ones(5)
+    actual = compile_for("cpu", function)(x, totals[0])
+    torch.testing.assert_close(actual, function(x, totals[1]), check_stride=True)
+    torch.testing.assert_close(*totals)
+    assert report().fallbacks == []
+
+
+@pytest.mark.parametrize("mask", ["boolean", "additive", "causal"])
+@torch.no_grad()
+def test_attention(mask):
+    allowed = torch.rand(2, 1, 5, 7) < 0.7
+    allowed[0, 0, 2] = False
+    keywords = {
+        "boolean": {"attn_mask": allowed},
+        "additive": {"attn_mask": allowed.log(), "scale": 0.3},
+        "causal": {"is_causal": True},
+    }[mask]
+
+    def function(*tensors):
+        return functional.scaled_dot_product_attention(*tensors, **keywords)
+
+    tensors = [torch.randn(2, 3, length, 8) for length in (5, 7, 7)]
+    torch.testing.assert_close(compile_for("cpu", function)(*tensors), function(*tensors))
+    assert report().fallbacks == []
+
+
+@torch.no_grad()
+def test_a_bad_index_is_an_error():
+    compiled = compile_for("cpu", torch.nn.Embedding(10, 4))
+    with pytest.raises(sluice.Error, match="index"):
+        compiled(torch.tensor([3, 10]))
+
+
+def test_an_unknown_device_is_an_error():
+    with pytest.raises(Exception, match="abacus"):
+        compile_for("abacus", lambda x: x + 1)(torch.ones(2))
