@@ -68,3 +68,6 @@ echo "Programs with the scheduler on, beside one stream"
 echo
 echo "Kernels on Vulkan, beside IREE"
 "$python" "$root/bench/vulkan_kernels.py" "$bin/sluice-run"
+echo
+echo "MiniLM under torch.compile, beside eager and Inductor"
+PYTHONPATH=$root/build/python "$python" "$root/bench/torch_models.py"
