@@ -4,6 +4,8 @@
 
 #include <nanobind/stl/vector.h>
 
+#include <cstring>
+
 using namespace sluice;
 using namespace sluice::python;
 
@@ -112,10 +114,10 @@ static void bindProperties(nb::class_<Buffer> &type) {
             .format(makeTuple(self.array.shape, self.array.rank),
                     self.type->name, sluice_device_name(self.getDevice()));
       });
-  for (std::string_view name :
+  for (const char *name :
        {"is_cpu", "is_cuda", "is_hip", "is_mtia", "is_vulkan"})
-    type.def_prop_ro(name.data(), [name](Buffer &self) {
-      return hasType(self.getDevice(), name.substr(name.find('_') + 1));
+    type.def_prop_ro(name, [name](Buffer &self) {
+      return hasType(self.getDevice(), name + std::strlen("is_"));
     });
 }
 

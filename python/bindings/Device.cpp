@@ -18,8 +18,12 @@ static SluiceDevice *findDevice(const std::string &name) {
   return device;
 }
 
+SluiceDevice *python::findCurrent(SluiceDevice *device) {
+  return findDevice(sluice_device_type(device));
+}
+
 SluiceDevice *Device::resolve() const {
-  return hasIndex ? handle : findDevice(sluice_device_type(handle));
+  return hasIndex ? handle : findCurrent(handle);
 }
 
 static Device parseDevice(nb::handle device) {
@@ -38,10 +42,12 @@ SluiceDevice *python::readDevice(nb::handle device) {
   if (!device.is_none())
     return parseDevice(device).resolve();
   if (!scopes.empty())
-    return scopes.back();
+    return findCurrent(scopes.back());
   SluiceDevice *best = nullptr;
   checkWithoutGIL([&] { return sluice_get_default_device(&best); });
-  return best;
+  // A type's first device is current until the thread chooses another.
+  SluiceDevice *current = findCurrent(best);
+  return sluice_device_index(current) == 0 ? best : current;
 }
 
 SluiceDevice *python::getCPU() {

@@ -25,6 +25,9 @@ struct Stream {
 /// this thread's innermost `with`, or else the default device.
 SluiceDevice *readDevice(nb::handle device);
 
+/// This thread's current device of the same type.
+SluiceDevice *findCurrent(SluiceDevice *device);
+
 /// It is not initialised.
 SluiceDevice *getCPU();
 

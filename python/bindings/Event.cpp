@@ -43,7 +43,7 @@ SluiceStream *Event::chooseStream(const Stream *given) const {
   if (given)
     return given->handle;
   if (SluiceDevice *device = sluice_event_device(handle.get()))
-    return getCurrentStream(Device{device, /*hasIndex=*/false}.resolve());
+    return getCurrentStream(findCurrent(device));
   return getCurrentStream(home ? home->resolve() : readDevice(nb::none()));
 }
 

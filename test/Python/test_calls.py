@@ -144,6 +144,12 @@ def test_options_reach_the_compiler(tmp_path):
         sluice.compile(CHAIN, "cpu", races="maybe")
 
 
+def test_bytecode():
+    command = [TOOLS / "sluice-opt", "--emit-bytecode"]
+    bytecode = subprocess.run(command, input=CHAIN.encode(), stdout=subprocess.PIPE, check=True)
+    assert_array_equal(sluice.compile(bytecode.stdout, "cpu")(X), 2 * X * X)
+
+
 def test_loading_a_stored_program(tmp_path):
     library = tmp_path / "chain.so"
     command = [TOOLS / "sluice-compile", "-", "--target=cpu", "--emit=shared", "-o", library]

@@ -83,6 +83,16 @@ def test_the_device(gpu):
     gpu.set_device(0)
 
 
+def test_the_default_device_follows_set_device(gpu):
+    with gpu.device(0):
+        gpu.set_device(1)
+        assert sluice.Stream().device == sluice.Device(gpu.device_type, 1)
+    best = sluice.get_device_module()
+    best.set_device(1)
+    assert sluice.Device() == sluice.Device(best.device_type, 1)
+    best.set_device(0)
+
+
 def test_a_consumer_names_its_stream(gpu, foreign, program):
     producer, identity = Producer(upload(gpu)), program("identity", gpu.device_type)
     assert sluice.from_dlpack(producer).data_ptr() == producer.buffer.data_ptr()
