@@ -141,6 +141,8 @@ static void writeBranches(Program &p, int numOps) {
   }
 }
 
+constexpr std::array kSizes = {10'000, 100'000};
+
 constexpr Shape kShapes[] = {
     {"few-buffers", [](Program &p, int n) { writeCopies(p, n, 8); }},
     {"many-buffers", [](Program &p, int n) { writeCopies(p, n, n / 3); }},
@@ -205,16 +207,18 @@ static std::optional<Cost> measureInChild(const Shape &shape, int numOps) {
   return *static_cast<Cost *>(shared);
 }
 
-/// The cheapest of three runs.
-static std::optional<Cost> measureBest(const Shape &shape, int numOps) {
-  std::optional<Cost> best;
-  for (int run = 0; run != 3; ++run) {
-    std::optional<Cost> cost = measureInChild(shape, numOps);
-    if (!cost)
-      return std::nullopt;
-    if (!best || cost->getTotal() < best->getTotal())
-      best = cost;
-  }
+/// The cheapest of five runs of each size. The sizes take turns, so that a slow
+/// spell of the machine does not fall on one of them alone.
+static std::optional<std::array<Cost, 2>> measureBest(const Shape &shape) {
+  std::array<Cost, 2> best;
+  for (int run = 0; run != 5; ++run)
+    for (auto [least, numOps] : llvm::zip_equal(best, kSizes)) {
+      std::optional<Cost> cost = measureInChild(shape, numOps);
+      if (!cost)
+        return std::nullopt;
+      if (run == 0 || cost->getTotal() < least.getTotal())
+        least = *cost;
+    }
   return best;
 }
 
@@ -228,18 +232,17 @@ int main(int argc, char **argv) {
     if (!names.empty() && !llvm::is_contained(names, shape.name))
       continue;
     llvm::outs().flush();
-    std::optional<Cost> small = measureBest(shape, 10'000);
-    std::optional<Cost> large = measureBest(shape, 100'000);
-    if (!small || !large) {
+    std::optional<std::array<Cost, 2>> costs = measureBest(shape);
+    if (!costs) {
       llvm::errs() << "error: '" << shape.name << "' did not pass cleanly\n";
       return 1;
     }
+    const auto &[small, large] = *costs;
     llvm::outs() << formatv(
         "{0,-13} {1,6:f3} {2,8:f3} {3,6:f3} {4,6:f3} {5,6:f0} {6,4:f1}x "
         "{7,5:f1}x\n",
-        shape.name, large->seconds[0], large->seconds[1], large->seconds[2],
-        large->getTotal(), large->megabytes,
-        large->getTotal() / small->getTotal(),
-        large->megabytes / small->megabytes);
+        shape.name, large.seconds[0], large.seconds[1], large.seconds[2],
+        large.getTotal(), large.megabytes, large.getTotal() / small.getTotal(),
+        large.megabytes / small.megabytes);
   }
 }
