@@ -6,6 +6,7 @@ add_sluice_mlir_library(SluiceCodegen
   CPU/Panel.cpp
   CPU/Processor.cpp
   CPU/Schedule.cpp
+  CPU/Tile.cpp
   CPU/TileEmitter.cpp
   CPU/VectorBody.cpp
   CPU/VectorMemory.cpp

@@ -1,7 +1,7 @@
 //===- GenerateCPUKernels.cpp - Dispatches to CPU kernels -----------------===//
 
 #include "CPU/FusedKernel.h"
-#include "CPU/TileEmitter.h"
+#include "CPU/Tile.h"
 #include "KernelModule.h"
 #include "SplitReduction.h"
 #include "Utils.h"

@@ -94,7 +94,10 @@ bool PassedOps::feedsAny(DispatchOp dispatch) const {
 }
 
 const char *PassedOps::findObstacle(DispatchOp dispatch) const {
-  if (dispatch.getStream() != stream)
+  // After a barrier, a program asks for the current stream again.
+  bool mayBeSame = barrier && stream.getDefiningOp<StreamCurrentOp>() &&
+                   dispatch.getStream().getDefiningOp<StreamCurrentOp>();
+  if (dispatch.getStream() != stream && !mayBeSame)
     return "they are on different streams";
   if (barrier)
     return barrier;
