@@ -37,14 +37,22 @@ def _choose_settings(tensors: Sequence[Tensor], options: Mapping[str, Any]) -> S
     rest = dict(options)
     name = rest.pop("device", None) or (get_sluice_name(places[0]) if places else "cpu")
     device = sluice.Device(name)
+    # A bad option must not pass for an unsupported op.
+    if rest:
+        sluice.compile("func.func @main() { return }", device, **rest)
     same = f"{device.type}:{device.index or 0}"
     return Settings(device, next((d for d in places if get_sluice_name(d) == same), None), rest)
 
 
 def backend(
-    graph: GraphModule, inputs: Sequence[Any], *, options: Mapping[str, Any] | None = None
+    graph: GraphModule,
+    inputs: Sequence[Any],
+    *,
+    options: Mapping[str, Any] | None = None,
+    mode: str | None = None,
 ) -> Callable[..., Any]:
-    """Compiles `graph` for inference. `options` has `device`, and keywords of `sluice.compile`."""
+    """Compiles `graph` for inference. `options` has `device`, and keywords of `sluice.compile`.
+    Every `mode` gives the same code."""
     settings = _choose_settings(_find_tensors(graph.graph.nodes), options or {})
     # Dynamo compiles again when the mode, or what requires a gradient, changes.
     if _needs_gradients(graph):

@@ -45,6 +45,11 @@ def _get_dense_order(example: Tensor) -> list[int] | None:
     return order if dense and not example.is_contiguous() else None
 
 
+def _overlap(left: Tensor, right: Tensor) -> bool:
+    """For dense tensors."""
+    return -right.nbytes < right.data_ptr() - left.data_ptr() < left.nbytes
+
+
 class Program(torch.nn.Module):
     """Takes the graph's placeholders, and returns what its output node does."""
 
@@ -65,7 +70,13 @@ class Program(torch.nn.Module):
         ]
         returned = graph.graph.output_node().args[0]
         self.returns_one = isinstance(returned, torch.fx.Node)
-        examples = [node.meta["val"] for node in ([returned] if self.returns_one else returned)]
+        outputs = [returned] if self.returns_one else returned
+        examples = [node.meta["val"] for node in outputs]
+        varying = {placeholders[number] for number in self.activations}
+        for node in graph.graph.nodes:
+            if not varying.isdisjoint(node.all_input_nodes):
+                varying.add(node)
+        self.may_be_weight = [node not in varying for node in outputs]
         self.layouts = [(example.device, _get_dense_order(example)) for example in examples]
 
     def get_stream(self) -> contextlib.AbstractContextManager[object]:
@@ -95,10 +106,13 @@ class Program(torch.nn.Module):
             for number in self.activations:
                 arguments[number] = arguments[number].detach()
             results = self.executable(*arguments)
-            tensors = tuple(
-                self.to_torch(result, *layout)
-                for result, layout in zip(
-                    results if isinstance(results, tuple) else [results], self.layouts, strict=True
-                )
-            )
-        return tensors[0] if self.returns_one else tensors
+            buffers = results if isinstance(results, tuple) else [results]
+            tensors: list[Tensor] = []
+            for buffer, layout, may_be_weight in zip(
+                buffers, self.layouts, self.may_be_weight, strict=True
+            ):
+                tensor = self.to_torch(buffer, *layout)
+                # Equal values may have one buffer, but PyTorch's tensors can be written.
+                is_shared = may_be_weight or any(_overlap(tensor, other) for other in tensors)
+                tensors.append(tensor.clone() if is_shared else tensor)
+        return tensors[0] if self.returns_one else tuple(tensors)

@@ -9,10 +9,9 @@ import operator
 from collections.abc import Iterator, Sequence
 
 import torch
-from torch import Tensor
 from torch.fx import GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
-from torch.fx.node import Argument
+from torch.fx.node import Argument, Target
 
 aten = torch.ops.aten
 Shape = Sequence[int | torch.SymInt]
@@ -44,10 +43,24 @@ def _spell_out(view: Node) -> Node:
     assert isinstance(sizes, Sequence)
     shape = view.meta["val"].shape
 
-    def append(op: torch._ops.OpOverload, source: Node, value: Tensor, *rest: Argument) -> Node:
+    def append(op: Target, source: Node, value: object, *rest: Argument) -> Node:
         node = view.graph.call_function(op, (source, *rest))
         node.meta["val"] = value
         return node
+
+    def name_inferred_size(
+        source: Node, axis: int, parts: list[Argument], values: Shape
+    ) -> list[Argument]:
+        """torch-mlir would take a -1 literally."""
+        if -1 not in parts:
+            return parts
+        left = source.meta["val"].shape[axis]
+        size = append(aten.sym_size.int, source, left, axis)
+        for part, value in zip(parts, values, strict=True):
+            if part != -1:
+                left //= value
+                size = append(operator.floordiv, size, left, part)
+        return [size if part == -1 else part for part in parts]
 
     with view.graph.inserting_before(view), view.meta["val"].fake_mode:
         for old, new in reversed(list(_match_groups(tensor.meta["val"].shape, shape))):
@@ -60,6 +73,7 @@ def _spell_out(view: Node) -> Node:
                     n if isinstance(n, int) else s
                     for n, s in zip(shape[new], sizes[new], strict=True)
                 ]
+                parts = name_inferred_size(tensor, old.start, parts, shape[new])
                 tensor = append(aten.unflatten.int, tensor, value, old.start, parts)
     return tensor
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import weakref
+import zlib
 from dataclasses import dataclass, field
 
 from torch import Tensor
@@ -27,14 +28,17 @@ _weights: dict[int, _Weight] = {}
 
 def _identify_contents(tensor: Tensor) -> object:
     """Differs after an update. PyTorch counts no write through `.data` or NumPy, so a few bytes
-    of a host tensor are compared too."""
-    version = None if tensor.is_inference() else tensor._version
-    if not tensor.is_cpu or not tensor.is_contiguous():
-        return version
-    length = min(tensor.nbytes, _SAMPLE_BYTES)
-    last = tensor.nbytes - length
-    starts = (0, last // 2, last)
-    return version, [ctypes.string_at(tensor.data_ptr() + start, length) for start in starts]
+    of a host tensor are compared too. It counts none at all to an inference tensor."""
+    if not tensor.is_cpu or tensor.numel() == 0:
+        return object() if tensor.is_inference() else tensor._version
+    address = tensor.data_ptr()
+    reach = sum((size - 1) * step for size, step in zip(tensor.shape, tensor.stride(), strict=True))
+    extent = (reach + 1) * tensor.itemsize
+    if tensor.is_inference():
+        return zlib.crc32((ctypes.c_char * extent).from_address(address))
+    length = min(extent, _SAMPLE_BYTES)
+    starts = (0, (extent - length) // 2, extent - length)
+    return tensor._version, [ctypes.string_at(address + start, length) for start in starts]
 
 
 def get_buffer(weight: Tensor, device: str, is_there: bool) -> sluice.Buffer:

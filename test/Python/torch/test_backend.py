@@ -142,6 +142,59 @@ def test_attention(mask):
 
 
 @torch.no_grad()
+def test_an_inferred_dynamic_size():
+    def function(x):
+        return x.view(*x.shape[:2], -1, 4).transpose(1, 2) * 2
+
+    x = torch.randn(3, 5, 8)
+    torch.testing.assert_close(compile_for("cpu", function, dynamic=True)(x), function(x))
+    assert report().fallbacks == []
+
+
+@torch.no_grad()
+def test_results_share_no_memory():
+    layer = torch.nn.Linear(2, 2)
+    before = layer.weight.clone()
+    compiled = compile_for("cpu", lambda x: (x + 1, x + 1, layer.weight.clone()))
+    first, second, weight = compiled(torch.ones(4))
+    first.zero_()
+    weight.zero_()
+    assert second.tolist() == [2, 2, 2, 2]
+    assert torch.equal(layer.weight, before)
+
+
+@torch.inference_mode()
+def test_an_update_of_an_inference_tensor_is_noticed():
+    layer, x = torch.nn.Linear(64, 64), torch.randn(2, 64)
+    compiled = compile_for("mtia", layer)
+    compiled(x)
+    layer.weight[5] += 1
+    torch.testing.assert_close(compiled(x), layer(x), rtol=0, atol=1e-4)
+
+
+@torch.no_grad()
+def test_an_empty_batch():
+    assert compile_for("cpu", torch.nn.Linear(8, 4))(torch.randn(0, 3, 8)).shape == (0, 3, 4)
+
+
+@torch.no_grad()
+def test_clamping_keeps_nan():
+    def function(x):
+        return x.clamp(0, 1), x.clamp(min=0.5), functional.relu6(x), x.long()[1:].clamp(max=2.5)
+
+    x = torch.tensor([torch.nan, -3, 0.25, 9])
+    compiled = torch.compile(function, backend="sluice", mode="reduce-overhead")
+    torch.testing.assert_close(compiled(x), function(x), equal_nan=True)
+    assert report().fallbacks == []
+
+
+def test_a_bad_option_is_an_error():
+    compiled = torch.compile(lambda x: x + 1, backend="sluice", options={"target": "cuda:sm_90"})
+    with pytest.raises(Exception, match="cuda:sm_90"):
+        compiled(torch.ones(2))
+
+
+@torch.no_grad()
 def test_a_bad_index_is_an_error():
     compiled = compile_for("cpu", torch.nn.Embedding(10, 4))
     with pytest.raises(sluice.Error, match="index"):
