@@ -78,7 +78,17 @@ def _spell_out(view: Node) -> Node:
     return tensor
 
 
+def _drop_empty_parts(cat: Node) -> None:
+    """A model's cache starts as an empty tensor, which would keep the op in PyTorch."""
+    parts, dtype = cat.args[0], cat.meta["val"].dtype
+    kept = [part for part in parts if not statically_known_true(part.meta["val"].numel() == 0)]
+    if any(part.meta["val"].dtype == dtype for part in kept):
+        cat.update_arg(0, kept)
+
+
 def simplify_views(graph: GraphModule) -> None:
+    for cat in graph.graph.find_nodes(op="call_function", target=aten.cat.default):
+        _drop_empty_parts(cat)
     for node in list(graph.graph.nodes):
         if node.target not in (aten.view.default, aten.expand.default, aten.slice.Tensor):
             continue

@@ -178,6 +178,14 @@ def test_an_empty_batch():
 
 
 @torch.no_grad()
+def test_appending_to_an_empty_cache():
+    x = torch.randn(2, 3)
+    compiled = compile_for("cpu", lambda x: torch.cat([torch.tensor([]), x + 1], dim=-2))
+    torch.testing.assert_close(compiled(x), x + 1)
+    assert report().fallbacks == []
+
+
+@torch.no_grad()
 def test_clamping_keeps_nan():
     def function(x):
         return x.clamp(0, 1), x.clamp(min=0.5), functional.relu6(x), x.long()[1:].clamp(max=2.5)
