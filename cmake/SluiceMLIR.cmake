@@ -27,6 +27,15 @@ target_compile_features(SluiceMLIR INTERFACE cxx_std_20)
 target_compile_options(SluiceMLIR INTERFACE $<BUILD_INTERFACE:-fno-exceptions>
   $<$<NOT:$<BOOL:${LLVM_ENABLE_RTTI}>>:-fno-rtti>)
 target_link_libraries(SluiceMLIR INTERFACE MLIR LLVM)
+if(SLUICE_SANITIZE AND NOT LLVM_USE_SANITIZER)
+  # LLVM's allocators are inline. Our copies would poison a new slab, and those
+  # in the uninstrumented library would hand it out without unpoisoning it.
+  target_compile_definitions(SluiceMLIR INTERFACE
+    $<BUILD_INTERFACE:__asan_poison_memory_region=__asan_unpoison_memory_region>)
+  # In MLIR's templates these are most of the checks and of the time to compile.
+  target_compile_options(SluiceMLIR INTERFACE
+    $<BUILD_INTERFACE:-fno-sanitize=alignment,null,object-size,pointer-overflow>)
+endif()
 
 # Parsing MLIR's dialect headers is most of the time that a file takes.
 add_library(SluicePCH OBJECT ${PROJECT_SOURCE_DIR}/cmake/Precompiled.cpp)

@@ -25,7 +25,13 @@ if(SLUICE_ENABLE_ASSERTIONS)
 endif()
 if(SLUICE_SANITIZE)
   add_compile_options(-fsanitize=${SLUICE_SANITIZE} -fno-sanitize-recover=all
-    -fno-omit-frame-pointer -g)
+    -fno-omit-frame-pointer -gline-tables-only -D_GLIBCXX_ASSERTIONS
+    # Otherwise ccache would share nothing between checkouts.
+    -fdebug-prefix-map=${PROJECT_BINARY_DIR}=.)
+  if(SLUICE_BUILD_COMPILER)
+    # It reads the bytes before a callee, and JIT code may begin a mapping.
+    add_compile_options(-fno-sanitize=function)
+  endif()
   add_link_options(-fsanitize=${SLUICE_SANITIZE})
 endif()
 
