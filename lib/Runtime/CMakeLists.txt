@@ -4,6 +4,7 @@ find_package(Threads REQUIRED)
 add_library(SluiceRuntime SHARED
   Backend.cpp
   Call.cpp
+  CompileScope.cpp
   CopyArray.cpp
   Device.cpp
   EntryPoints.cpp
@@ -20,6 +21,7 @@ add_library(SluiceRuntime SHARED
   Stream.cpp
   StreamOrder.cpp
   StreamPool.cpp
+  StreamProgress.cpp
   StreamState.cpp
   StreamWork.cpp
   SyncDebug.cpp

@@ -1,6 +1,7 @@
 //===- Process.cpp - Fork and exit ----------------------------------------===//
 
 #include "Process.h"
+#include "ADT/InsertOnlyTable.h"
 #include "DeviceState.h"
 #include "StreamState.h"
 
@@ -8,9 +9,31 @@
 #include <cstdlib>
 #include <mutex>
 #include <pthread.h>
+#include <unistd.h>
 
 using namespace sluice;
 using namespace sluice::runtime;
+
+using ExitHooks = InsertOnlyTable<void (*)(), 1>;
+static std::atomic<ExitHooks *> exitHooks = nullptr;
+
+/// The exiting thread's thread-local destructors come first of all.
+[[gnu::constructor]] static void watchMainThread() {
+  struct Watch {
+    ~Watch() {
+      exitHooks.load()->forEach([](auto hook) { hook(); });
+    }
+  };
+  if (gettid() != getpid())
+    return;
+  exitHooks = new ExitHooks;
+  [[maybe_unused]] static thread_local Watch watch;
+}
+
+void Process::callBeforeExitHandlers(void (*hook)()) {
+  if (ExitHooks *hooks = exitHooks)
+    hooks->insert(0, hook);
+}
 
 Status Process::beginUse() {
   if (isForkedChild())

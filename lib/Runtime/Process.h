@@ -25,8 +25,14 @@ public:
   static bool isForkedChild() { return forked.load(std::memory_order_relaxed); }
   static Status makeForkError();
 
-  /// True while exit() cancels the work in flight.
+  /// True while exit() cancels the work in flight, and from then on if some
+  /// of it did not stop.
   static bool isExiting() { return exiting.load(std::memory_order_relaxed); }
+
+  /// Has the main thread call `hook` when it exits, ahead of all exit handlers
+  /// and static destructors. LLVM adds those as it goes, so they would come
+  /// before any handler of ours. If another thread exits, nothing is called.
+  static void callBeforeExitHandlers(void (*hook)());
 
 private:
   static void cancelWork();

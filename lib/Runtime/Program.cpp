@@ -86,10 +86,7 @@ ProgramState::~ProgramState() {
     return;
   // After a driver's error the work will never run, and the stream's own
   // waiters get that error.
-  lastUses.forEach([](Point use) {
-    if (!use.stream->hasCompleted(use.ticket))
-      (void)use.stream->drain();
-  });
+  lastUses.forEach([](Point use) { (void)use.stream->waitFor(use.ticket); });
   replaySites.forEach([](NumberedSite &known) { known.site.reset(); });
   kernels.forEach([](const LoadedKernel &kernel) {
     kernel.device->unloadKernel(kernel.handle);

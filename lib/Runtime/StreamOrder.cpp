@@ -43,6 +43,7 @@ Result<Ref<Record>> SluiceStream::record(int64_t flags) {
   const Involvement &involvement = ThreadState::get().getInvolvement(ordinal);
 
   std::lock_guard lock(enqueueLock);
+  admit();
   record->mark = trace::isOn() ? trace::addRecord(*this) : 0;
   SLUICE_TRY(recordNativeEvent(device, record->native, native));
   record->point = getTail();

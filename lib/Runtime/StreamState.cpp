@@ -1,4 +1,4 @@
-//===- StreamState.cpp - A stream's progress and failure ------------------===//
+//===- StreamState.cpp - A stream's failure -------------------------------===//
 
 #include "StreamState.h"
 #include "DeviceState.h"
@@ -13,81 +13,6 @@ SluiceStream::SluiceStream(SluiceDevice &device, void *native, int64_t id,
                            int32_t priority)
     : device(device), native(native), id(id), priority(priority),
       ordinal(streamCount++), epoch(new Epoch) {}
-
-//===----------------------------------------------------------------------===//
-// Progress
-//===----------------------------------------------------------------------===//
-
-void SluiceStream::markComplete(Ticket ticket) {
-  Ticket known = completed.load(std::memory_order_relaxed);
-  while (known < ticket && !completed.compare_exchange_weak(known, ticket)) {
-  }
-}
-
-Result<bool> SluiceStream::poll() {
-  Ticket tail = getTail().ticket;
-  bool ready = false;
-  SLUICE_TRY(device.call<&SluiceBackend::streamQuery>("querying a stream",
-                                                      native, &ready));
-  if (ready)
-    markComplete(tail);
-  return ready;
-}
-
-Status SluiceStream::drain() {
-  Ticket tail = getTail().ticket;
-  SLUICE_TRY(device.call<&SluiceBackend::streamSynchronize>(
-      "synchronizing a stream", native));
-  markComplete(tail);
-  return {};
-}
-
-// Recording an event after every piece of work would be exact, but would cost
-// each launch as much again. One marker, placed only when someone asks, is
-// enough to follow a stream that never goes idle. A driver's error counts as
-// "not yet": the next query or wait reports it.
-bool SluiceStream::hasCompleted(Ticket ticket) {
-  if (isKnownComplete(ticket))
-    return true;
-  if (ThreadState::get().inHostFunction)
-    return false;
-  std::unique_lock lock(enqueueLock, std::try_to_lock);
-  if (!lock)
-    return false;
-
-  // The marker may still be pending when the work before it is known to be
-  // over.
-  bool mayRecord =
-      !marker || (device.info.flags & SLUICE_DEVICE_RERECORDS_EVENTS);
-  auto passedMarker = [&] {
-    Result<bool> ready = mayRecord && isKnownComplete(markerTicket)
-                             ? Result(true)
-                             : queryNativeEvent(device, marker);
-    if (!ready.ok() || !*ready)
-      return false;
-    markComplete(markerTicket);
-    return true;
-  };
-  if (!passedMarker())
-    return false;
-  if (isKnownComplete(ticket))
-    return true;
-
-  if (!marker) {
-    Result<void *> created = createNativeEvent(device, /*flags=*/0);
-    if (!created.ok())
-      return false;
-    marker = *created;
-  }
-  if (!recordNativeEvent(device, marker, native).ok())
-    return false;
-  markerTicket = getTail().ticket;
-  return passedMarker() && isKnownComplete(ticket);
-}
-
-//===----------------------------------------------------------------------===//
-// Failure
-//===----------------------------------------------------------------------===//
 
 Ref<Epoch> SluiceStream::getEpoch() {
   std::lock_guard lock(stateLock);

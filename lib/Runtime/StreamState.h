@@ -40,6 +40,9 @@ struct SluiceStream : sluice::runtime::ListNode<SluiceStream> {
   Status drain();
   /// Never blocks, and may answer false for a while after the work is done.
   bool hasCompleted(Ticket ticket);
+  /// Unlike drain(), this is not held up by a host function behind `ticket`.
+  /// It polls, so it is for rare waits.
+  Status waitFor(Ticket ticket);
   bool isKnownComplete(Ticket ticket) const {
     return ticket <= completed.load(std::memory_order_acquire);
   }
@@ -94,6 +97,16 @@ private:
   Status recover(const Epoch &failedEpoch);
   void cancel(Ticket ticket);
 
+  /// These need `enqueueLock`. Whatever adds to the stream calls admit() first,
+  /// which waits if the device is too far behind.
+  void admit() {
+    constexpr uint32_t kMaxPastMarker = 8192;
+    if (++addedPastMarker > kMaxPastMarker) [[unlikely]]
+      holdBack();
+  }
+  void holdBack();
+  bool placeMarker();
+
   /// Read by whatever runs the work, so kept away from what enqueuing writes.
   std::atomic<bool> failed = false;
 
@@ -104,9 +117,10 @@ private:
   std::atomic<Ticket> completed = 0;
   /// The last work that can fail this stream alone.
   Ticket lastFallible = 0;
-  /// A native event by which hasCompleted() follows a busy stream.
+  /// A native event by which a busy stream is followed.
   void *marker = nullptr;
   Ticket markerTicket = 0;
+  uint32_t addedPastMarker = 0;
   sluice::runtime::RecentBlocks recentBlocks;
 
   /// Taken last. Changing the two below takes both locks, and reading either.
@@ -123,6 +137,7 @@ public:
   Submission(SluiceStream &stream, ThreadState &thread)
       : stream(stream), lock(stream.enqueueLock),
         number(stream.submitted.load(std::memory_order_relaxed) + 1) {
+    stream.admit();
     Involvement &involvement = thread.getInvolvement(stream.ordinal);
     if (involvement.epoch != stream.epoch && !involvement.hasLostWork()) {
       involvement.stream = &stream;

@@ -114,6 +114,8 @@ Status Stream::fill(Address target, int64_t pattern, int64_t elementSize,
 static void runHostFunction(SluiceTicket ticket, void *function,
                             const void *arguments) {
   SluiceStream &stream = *ticket.stream;
+  // The function may block, and no marker can pass it meanwhile.
+  stream.markComplete(ticket.number - 1);
   if (stream.shouldSkip(ticket.number))
     return;
   ThreadState &thread = ThreadState::get();

@@ -1,6 +1,7 @@
 //===- SyncDebug.cpp - Reports of calls that block the host ---------------===//
 
 #include "sluice/Runtime/SyncDebug.h"
+#include "ADT/ForkSafeLock.h"
 #include "Errors.h"
 #include "SyncReport.h"
 #include "ThreadState.h"
@@ -16,7 +17,7 @@ using namespace sluice::runtime;
 /// Absent until it is set or the environment has been read.
 static std::atomic<std::optional<SyncDebugMode>> currentMode;
 
-static std::mutex handlerMutex;
+static ForkSafeLock handlerMutex;
 static WarningHandler &getHandler() {
   static auto *handler = new WarningHandler;
   return *handler;

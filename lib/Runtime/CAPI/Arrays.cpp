@@ -141,8 +141,12 @@ int32_t sluice_array_borrow(SluiceDevice *device, void *data, int32_t type,
     borrowed.device = device;
     borrowed.data = data;
     SLUICE_TRY(aboutArray(checkElements(borrowed, Alignment::Any)));
-    if (release)
-      borrowed.owner = Owner::create(release, context).release();
+    if (release) {
+      Ref<Owner> owner = Owner::create(release, context);
+      owner->borrowedBytes =
+          *computeByteSize(ElementType(type), std::span(shape, rank));
+      borrowed.owner = owner.release();
+    }
     *array = borrowed;
     return {};
   });
@@ -175,7 +179,7 @@ bool sluice_array_is_constant(const SluiceArray *array) {
 
 int32_t sluice_array_keep_alive(const SluiceArray *array,
                                 SluiceStream *stream) {
-  return answer([&]() -> Status {
+  return answerAndPoll([&]() -> Status {
     SLUICE_REQUIRE(array);
     SLUICE_TRY(checkStream(stream));
     if (Owner *owner = getOwner(*array)) {

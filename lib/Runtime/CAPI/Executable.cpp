@@ -3,6 +3,8 @@
 #include "CAPI/Handles.h"
 #include "CAPI/Invocation.h"
 
+#include "ADT/ForkSafeLock.h"
+#include "CAPI/Owner.h"
 #include "sluice/Runtime/Guards.h"
 
 using namespace sluice;
@@ -12,8 +14,9 @@ static_assert(SLUICE_PARAMETER_TENSOR == int(Parameter::Kind::Tensor) &&
               SLUICE_PARAMETER_MEMREF == int(Parameter::Kind::MemRef) &&
               SLUICE_DYNAMIC == kDynamic);
 
-/// Safe to use from any thread. Only making code takes a lock.
-struct SluiceExecutable {
+/// Safe to use from any thread. Only making code takes a lock. The caller holds
+/// one reference, and each call in progress another.
+struct SluiceExecutable : RefCounted {
   /// The code for one device, in a list that only grows.
   struct Variant {
     ~Variant() { delete next.load(); }
@@ -23,12 +26,18 @@ struct SluiceExecutable {
     std::atomic<Variant *> next = nullptr;
   };
 
+  SluiceExecutable(Device device, std::shared_ptr<Code> code,
+                   CodeMaker makeCode)
+      : first{device.getHandle(), std::move(code)},
+        makeCode(std::move(makeCode)) {}
+  void dispose();
+
   const Signature &getSignature() const { return first.code->getSignature(); }
   Result<const Variant *> getVariant(SluiceDevice &device);
 
   Variant first;
   const CodeMaker makeCode;
-  std::mutex makeMutex = {};
+  ForkSafeLock makeMutex;
 };
 
 Result<const SluiceExecutable::Variant *>
@@ -54,11 +63,18 @@ Result<SluiceExecutable *> runtime::createExecutable(Device device,
                                                      CodeMaker makeCode) {
   SLUICE_TRY_ASSIGN(std::shared_ptr<Code> code, makeCode(device));
   SLUICE_TRY(code->getSignature().checkRanks(SLUICE_MAX_RANK));
-  return new SluiceExecutable{{device.getHandle(), std::move(code)},
-                              std::move(makeCode)};
+  return Ref(new SluiceExecutable(device, std::move(code), std::move(makeCode)))
+      .release();
 }
 
-void sluice_executable_free(SluiceExecutable *executable) { delete executable; }
+void SluiceExecutable::dispose() {
+  releaseWhereWaitsEnd(
+      [](void *self) { delete static_cast<SluiceExecutable *>(self); }, this);
+}
+
+void sluice_executable_free(SluiceExecutable *executable) {
+  Ref<SluiceExecutable>::adopt(executable);
+}
 
 SluiceDevice *sluice_executable_device(const SluiceExecutable *executable) {
   return executable ? executable->first.device : nullptr;
@@ -124,7 +140,7 @@ int32_t sluice_executable_prepare(SluiceExecutable *executable,
   return answer([&]() -> Status {
     SLUICE_REQUIRE(executable);
     SLUICE_REQUIRE(device);
-    return executable->getVariant(*device).status();
+    return Ref(executable)->getVariant(*device).status();
   });
 }
 
@@ -141,6 +157,7 @@ int32_t sluice_invoke(SluiceExecutable *executable, SluiceStream *stream,
                       size_t resultCount) {
   return answerAndPoll([&]() -> Status {
     SLUICE_REQUIRE(executable);
+    Ref inUse(executable);
     if (flags & ~uint32_t(SLUICE_INVOKE_ADAPT))
       return invalidArgument("unknown flags ", flags);
     const Signature &signature = executable->getSignature();

@@ -23,6 +23,11 @@ struct Owner : RefCounted {
   /// For a view of a constant.
   std::shared_ptr<Code> code;
   uint64_t scalar = 0;
+
+  /// The bytes of the caller's memory, if that is what it holds.
+  size_t borrowedBytes = 0;
+  /// How many of its references keepUntilDone holds, under that one's lock.
+  size_t timesKept = 0;
 };
 
 inline Owner *getOwner(const SluiceArray &array) {
@@ -30,7 +35,8 @@ inline Owner *getOwner(const SluiceArray &array) {
 }
 
 /// Holds a reference to `owner` until the work that `stream` has numbered is
-/// done, and dropFinishedOwners has seen that.
+/// done, and dropFinishedOwners has seen that. It waits for earlier work if too
+/// much is held for that stream, so a poll should follow.
 void keepUntilDone(Owner &owner, SluiceStream &stream);
 
 /// Says that Sluice has enqueued work on `array`. The allocator follows the
@@ -39,6 +45,11 @@ inline void noteUse(const SluiceArray &array, SluiceStream &stream) {
   if (Owner *owner = getOwner(array); owner && !owner->buffer.data())
     keepUntilDone(*owner, stream);
 }
+
+/// Calls a `release` that waits for work. A host function could be waiting for
+/// itself, so it leaves that to another thread. Once exit has given up on some
+/// work, `release` is not called at all.
+void releaseWhereWaitsEnd(SluiceRelease release, void *context);
 
 /// It may run the callers' callbacks, so no lock may be held.
 void dropFinishedOwners();

@@ -4,6 +4,8 @@
 #include "CAPI/Invocation.h"
 #include "CAPI/StoredCode.h"
 
+#include "ADT/ForkSafeLock.h"
+#include "Process.h"
 #include "sluice/Support/Target.h"
 
 #include <dlfcn.h>
@@ -11,7 +13,7 @@
 using namespace sluice;
 using namespace sluice::runtime;
 
-static std::mutex loadedMutex;
+static ForkSafeLock loadedMutex;
 
 static std::vector<StoredCode *> &getLoaded() {
   static auto *loaded = new std::vector<StoredCode *>;
@@ -106,7 +108,7 @@ void sluice_program_load(SluiceProgram *program) {
 }
 
 void sluice_program_unload(SluiceProgram *program) {
-  if (isExiting)
+  if (isExiting || Process::isForkedChild())
     return;
   std::unique_ptr<StoredCode> code(
       static_cast<StoredCode *>(std::exchange(program->state, nullptr)));

@@ -6,30 +6,12 @@
 #include "Trace/Hooks.h"
 
 #include <cstdlib>
-#include <unistd.h>
 
 using namespace sluice;
 using namespace sluice::runtime;
 using namespace sluice::runtime::vulkan;
 
 static std::atomic<VulkanDevice *> lastOpened = nullptr;
-
-/// Lavapipe compiles shaders on a thread of its own, and its LLVM registers
-/// exit handlers as it goes, later than ours and so ahead of it. Only the
-/// exiting thread's thread-local destructors run before them all.
-static std::atomic<void (*)()> beforeExitHandlers = nullptr;
-
-[[gnu::constructor]] static void watchMainThread() {
-  struct Watch {
-    ~Watch() {
-      if (void (*run)() = beforeExitHandlers)
-        run();
-    }
-  };
-  if (gettid() == getpid()) {
-    [[maybe_unused]] static thread_local Watch watch;
-  }
-}
 
 static uint32_t countQueues(const Adapter &adapter) {
   return std::min(adapter.family.queueCount, 8u);
@@ -99,21 +81,13 @@ Result<VulkanDevice *> VulkanDevice::open(const Adapter &adapter,
                                           const SluiceRuntime &core) {
   SLUICE_TRY_ASSIGN(VkDevice handle, createDevice(adapter));
   std::unique_ptr<VulkanDevice> device(new VulkanDevice(adapter, core, handle));
-  VkPipelineCacheCreateInfo cache{
-      .sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO};
-  if (Status status = SLUICE_VK(*device, vkCreatePipelineCache, &cache, nullptr,
-                                &device->pipelineCache);
-      !status.ok()) {
-    device->vk.vkDestroyDevice(handle, nullptr);
-    return status;
-  }
-
   while (!lastOpened.compare_exchange_weak(device->previous, device.get())) {
   }
   // Registered after the driver's own exit handlers, so it runs before them.
   std::atexit(closeAll);
+  // Lavapipe compiles shaders with LLVM, on a thread of its own.
   if (device->adapter.isSoftware())
-    beforeExitHandlers = closeAll;
+    Process::callBeforeExitHandlers(closeAll);
   return device.release();
 }
 
@@ -132,7 +106,10 @@ void VulkanDevice::closeAll() {
 void VulkanDevice::close() {
   bool wasHealthy = !hasFailed();
   fail(failedPrecondition("the process is exiting"));
-  std::scoped_lock lock(streamsMutex, waiting);
+  {
+    std::lock_guard othersHaveLeft(inDriver);
+  }
+  std::lock_guard lock(streamsMutex);
   for (VulkanStream *stream : streams)
     stream->awaitDriverCalls();
   if (wasHealthy)
@@ -206,7 +183,7 @@ bool VulkanDevice::wait(VkSemaphore timeline, uint64_t value) {
                            .semaphoreCount = 1,
                            .pSemaphores = &timeline,
                            .pValues = &value};
-  std::shared_lock lock(waiting);
+  std::shared_lock lock = enterDriver();
   while (!hasFailed()) {
     VkResult result = vk.vkWaitSemaphores(handle, &info, kSliceNanoseconds);
     if (result == VK_SUCCESS)

@@ -46,6 +46,11 @@ public:
   /// unknown state may be using any object, so all of them are left alive.
   bool hasFailed() const { return failed.load(std::memory_order_acquire); }
   Status getStatus() const { return hasFailed() ? failure : Status(); }
+  /// Exit fails the device, and then waits for these locks. Take one before the
+  /// check for failure that precedes a long call outside a stream's lock.
+  std::shared_lock<std::shared_mutex> enterDriver() {
+    return std::shared_lock(inDriver);
+  }
   /// Does nothing if `cause` is success.
   void fail(Status cause);
   /// Fails the work with `ticket`, and not the device, unless `outcome` is
@@ -61,7 +66,6 @@ public:
   const SluiceRuntime &core;
   const VkDevice handle; // NOLINT(misc-misplaced-const)
   const VolkDeviceTable vk;
-  VkPipelineCache pipelineCache = VK_NULL_HANDLE;
   Heap deviceHeap{*this, Heap::Kind::Device};
   Heap hostHeap{*this, Heap::Kind::Host};
   Ticker ticker;
@@ -81,8 +85,7 @@ private:
   std::mutex privateMutex;
   VulkanStream *privateStream = nullptr;
 
-  /// Shared by the threads that wait inside the driver.
-  std::shared_mutex waiting;
+  std::shared_mutex inDriver;
 
   std::once_flag failOnce;
   std::atomic<bool> failed = false;

@@ -14,6 +14,7 @@ VulkanKernel::VulkanKernel(VulkanDevice &device,
       device(device), shader(std::move(shader)) {}
 
 VulkanKernel::~VulkanKernel() {
+  std::shared_lock lock = device.enterDriver();
   if (device.hasFailed())
     return;
   for (auto [block, pipeline] : pipelines)
@@ -107,6 +108,7 @@ Result<VkPipeline> VulkanKernel::getPipeline(const int64_t (&block)[3]) {
 }
 
 Result<VkPipeline> VulkanKernel::compile(BlockSize block) {
+  std::shared_lock lock = device.enterDriver();
   SLUICE_TRY(device.getStatus());
   std::vector<uint32_t> code = shader.specialize(block);
   VkShaderModuleCreateInfo source{
@@ -124,9 +126,10 @@ Result<VkPipeline> VulkanKernel::compile(BlockSize block) {
                 .module = module,
                 .pName = "main"},
       .layout = layout};
+  // A VkPipelineCache would keep the code of every program for good.
   VkPipeline pipeline = VK_NULL_HANDLE;
-  Status status = SLUICE_VK(device, vkCreateComputePipelines,
-                            device.pipelineCache, 1, &info, nullptr, &pipeline);
+  Status status = SLUICE_VK(device, vkCreateComputePipelines, VK_NULL_HANDLE, 1,
+                            &info, nullptr, &pipeline);
   device.vk.vkDestroyShaderModule(device.handle, module, nullptr);
   SLUICE_TRY(status);
   return pipeline;

@@ -1,0 +1,108 @@
+//===- StreamProgress.cpp - How far a stream has got ----------------------===//
+//
+// Recording an event after every piece of work would be exact, but would cost
+// each launch as much again. One marker, placed when someone asks or when much
+// has been added, is enough to follow a stream that never goes idle. It moves
+// only once the device has passed it.
+//
+//===----------------------------------------------------------------------===//
+
+#include "DeviceState.h"
+#include "StreamState.h"
+
+#include <chrono>
+#include <thread>
+
+using namespace sluice;
+using namespace sluice::runtime;
+
+void SluiceStream::markComplete(Ticket ticket) {
+  Ticket known = completed.load(std::memory_order_relaxed);
+  while (known < ticket && !completed.compare_exchange_weak(known, ticket)) {
+  }
+}
+
+Result<bool> SluiceStream::poll() {
+  Ticket tail = getTail().ticket;
+  bool ready = false;
+  SLUICE_TRY(device.call<&SluiceBackend::streamQuery>("querying a stream",
+                                                      native, &ready));
+  if (ready)
+    markComplete(tail);
+  return ready;
+}
+
+Status SluiceStream::drain() {
+  Ticket tail = getTail().ticket;
+  SLUICE_TRY(device.call<&SluiceBackend::streamSynchronize>(
+      "synchronizing a stream", native));
+  markComplete(tail);
+  return {};
+}
+
+bool SluiceStream::placeMarker() {
+  if (!marker) {
+    Result<void *> created = createNativeEvent(device, /*flags=*/0);
+    if (!created.ok())
+      return false;
+    marker = *created;
+  }
+  if (!recordNativeEvent(device, marker, native).ok())
+    return false;
+  markerTicket = getTail().ticket;
+  addedPastMarker = 0;
+  return true;
+}
+
+// A driver's error counts as "not yet": the next query or wait reports it.
+bool SluiceStream::hasCompleted(Ticket ticket) {
+  if (isKnownComplete(ticket))
+    return true;
+  if (ThreadState::get().inHostFunction)
+    return false;
+  std::unique_lock lock(enqueueLock, std::try_to_lock);
+  if (!lock)
+    return false;
+
+  // The marker may still be pending when the work before it is known to be
+  // over.
+  bool mayRecord =
+      !marker || (device.info.flags & SLUICE_DEVICE_RERECORDS_EVENTS);
+  auto passedMarker = [&] {
+    Result<bool> ready = mayRecord && isKnownComplete(markerTicket)
+                             ? Result(true)
+                             : queryNativeEvent(device, marker);
+    if (!ready.ok() || !*ready)
+      return false;
+    markComplete(markerTicket);
+    return true;
+  };
+  return passedMarker() &&
+         (isKnownComplete(ticket) ||
+          (placeMarker() && passedMarker() && isKnownComplete(ticket)));
+}
+
+Status SluiceStream::waitFor(Ticket ticket) {
+  using namespace std::chrono;
+  for (microseconds nap{10}; !hasCompleted(ticket);
+       nap = std::min<microseconds>(2 * nap, 1ms)) {
+    // Only a wait has a failed backend let go of its work.
+    if (!poll().ok())
+      return drain();
+    std::this_thread::sleep_for(nap);
+  }
+  return {};
+}
+
+// A backend may have a shorter queue, or one without a limit. What lies past
+// the marker keeps the device busy while the producer wakes up. After a
+// driver's error the next addition tries again.
+void SluiceStream::holdBack() {
+  if (marker && !device
+                     .call<&SluiceBackend::eventSynchronize>(
+                         "synchronizing an event", marker)
+                     .ok())
+    return;
+  markComplete(markerTicket);
+  placeMarker();
+}
