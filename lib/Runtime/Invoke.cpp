@@ -1,6 +1,7 @@
 //===- Invoke.cpp - Calling compiled code with arrays ---------------------===//
 
 #include "sluice/Runtime/Invoke.h"
+#include "FloatMode.h"
 #include "sluice/Runtime/Call.h"
 #include "sluice/Runtime/Trace.h"
 
@@ -107,6 +108,7 @@ Result<Results> runtime::invoke(Program &program, SluiceEntry entry,
   }
 
   trace::Span span("call", signature.name, signature.location);
+  DefaultFloatMode forHostCode;
   Call call(program, device);
   if (entry(call.getHandle(), in.getSlots(), out.getSlots()) != 0)
     return span.note(call.finish());

@@ -52,10 +52,10 @@ void CPUStream::enqueueWait(Milestone awaited) {
 }
 
 void CPUStream::enqueueGraph(SluiceTicket ticket, TaskGraph &graph) {
-  if (graph.isTiny() && mayRunAtOnce())
-    graph.runSerially(ticket);
-  else
-    enqueue(&graph, ticket, nullptr, 0);
+  if (!graph.isTiny() || !mayRunAtOnce())
+    return enqueue(&graph, ticket, nullptr, 0);
+  DefaultFloatMode asOnWorkers;
+  graph.runSerially(ticket);
 }
 
 //===----------------------------------------------------------------------===//

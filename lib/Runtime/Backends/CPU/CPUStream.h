@@ -14,6 +14,7 @@
 #include "Backends/CPU/CommandQueue.h"
 #include "Backends/CPU/HostThreads.h"
 #include "Backends/CPU/Scheduler.h"
+#include "FloatMode.h"
 
 namespace sluice::runtime::cpu {
 
@@ -35,10 +36,10 @@ public:
   /// Calls of these must not overlap. They wait while the queue is full.
   void enqueueKernel(SluiceTicket ticket, const Kernel &kernel,
                      const void *arguments, size_t argumentsSize) {
-    if (kernel.tiny && mayRunAtOnce())
-      runSerially(device.core, ticket, kernel, arguments);
-    else
-      enqueue(kernel, ticket, arguments, argumentsSize);
+    if (!kernel.tiny || !mayRunAtOnce())
+      return enqueue(kernel, ticket, arguments, argumentsSize);
+    DefaultFloatMode asOnWorkers;
+    runSerially(device.core, ticket, kernel, arguments);
   }
   void enqueueCallback(SluiceTicket ticket, const SluiceCallback &callback);
   void enqueueWait(Milestone awaited);

@@ -3,6 +3,7 @@
 #include "Backends/CPU/Threading.h"
 #include "Errors.h"
 
+#include <cfenv>
 #include <csignal>
 #include <pthread.h>
 #include <sched.h>
@@ -21,6 +22,8 @@ Status cpu::startThread(const char *name, std::function<void()> body) {
   auto run = [](void *argument) -> void * {
     std::unique_ptr<Start> start(static_cast<Start *>(argument));
     pthread_setname_np(pthread_self(), start->name);
+    // A thread inherits the floating-point mode of the one that made it.
+    std::fesetenv(FE_DFL_ENV);
     start->body();
     return nullptr;
   };

@@ -38,6 +38,7 @@ static void workFromSeat(Scheduler &scheduler, Milestone target) {
   // free takes it well within this.
   constexpr Clock::duration kPatience = 5us;
 
+  DefaultFloatMode asOnWorkers;
   Goal goal(target);
   Runner runner{Runner::Role::Waiter, /*slot=*/0, &goal};
   std::optional<Clock::time_point> idleSince;
