@@ -38,6 +38,7 @@ nanobind_add_module(sluice-python NB_DOMAIN sluice NB_SUPPRESS_WARNINGS
   bindings/Support.cpp
 )
 target_link_libraries(sluice-python PRIVATE SluiceCompiler)
+sluice_export_only(sluice-python PyInit__sluice)
 target_compile_options(nanobind-static-ps PRIVATE -w)
 add_dependencies(sluice-python sluice_mtia_sim)
 

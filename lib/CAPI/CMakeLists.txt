@@ -3,11 +3,9 @@ target_link_libraries(SluiceCompiler PRIVATE SluiceJIT PUBLIC SluiceRuntime)
 # After the -fno-exceptions that MLIR's users inherit; see Boundary.h.
 set_source_files_properties(Compiler.cpp PROPERTIES COMPILE_OPTIONS -fexceptions)
 
-set(exports ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
-set_target_properties(SluiceCompiler PROPERTIES
-  OUTPUT_NAME sluice_compiler
-  LINK_DEPENDS ${exports})
+set_target_properties(SluiceCompiler PROPERTIES OUTPUT_NAME sluice_compiler)
+# Nothing of LLVM or MLIR is exported, for a process may hold other copies.
+sluice_export_only(SluiceCompiler sluice_compile)
 # LLVM is never unloaded, and keeps pointers into its users.
-target_link_options(SluiceCompiler PRIVATE LINKER:--version-script=${exports}
-  LINKER:-z,nodelete)
+target_link_options(SluiceCompiler PRIVATE LINKER:-z,nodelete)
 sluice_install(SluiceCompiler)
