@@ -24,12 +24,20 @@ endfunction()
 function(sluice_install)
   # The build tree gets the same search path. Otherwise CMake would pad it with
   # empty entries, which the dynamic loader takes for the working folder.
-  set(rpath "$ORIGIN/../lib" "$ORIGIN/${bin_to_lib}")
-  list(REMOVE_DUPLICATES rpath)
-  set_target_properties(${ARGN} PROPERTIES
-    BUILD_WITH_INSTALL_RPATH ON
-    INSTALL_RPATH "${rpath}"
-    INSTALL_RPATH_USE_LINK_PATH ON)
+  set(from_bin "$ORIGIN/../lib" "$ORIGIN/${bin_to_lib}")
+  list(REMOVE_DUPLICATES from_bin)
+  foreach(target ${ARGN})
+    # A library may be shipped in any folder, whose neighbours are not ours.
+    set(rpath "$ORIGIN")
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL "EXECUTABLE")
+      set(rpath ${from_bin})
+    endif()
+    set_target_properties(${target} PROPERTIES
+      BUILD_WITH_INSTALL_RPATH ON
+      INSTALL_RPATH "${rpath}"
+      INSTALL_RPATH_USE_LINK_PATH ON)
+  endforeach()
   sluice_export(SluiceTargets ${ARGN})
 endfunction()
 
