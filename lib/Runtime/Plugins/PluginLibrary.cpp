@@ -65,7 +65,12 @@ Result<void *> runtime::openLibrary(const std::string &path, int binding) {
     return refuse(error ? error.message() : "it is not a regular file");
   if (isTruncated(path, fs::file_size(path, error)))
     return refuse("the file is truncated");
-  void *library = dlopen(path.c_str(), binding | RTLD_LOCAL);
+  // The loader knows an open library by its path, so after a change of folder a
+  // relative one would give the library of the old folder.
+  fs::path absolute = fs::absolute(path, error);
+  if (error)
+    return refuse(error.message());
+  void *library = dlopen(absolute.c_str(), binding | RTLD_LOCAL);
   if (!library)
     return refuse(dlerror());
   return library;
