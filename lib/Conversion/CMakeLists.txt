@@ -17,6 +17,7 @@ add_sluice_mlir_library(SluiceConversion
   KernelDescription.cpp
   LLVMErrors.cpp
   Lifetimes.cpp
+  Linker.cpp
   Lowering.cpp
   Memory.cpp
   Native/AMD.cpp

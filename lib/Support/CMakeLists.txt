@@ -5,7 +5,9 @@ add_sluice_library(SluiceSupport
   ElementType.cpp
   FuserGate.cpp
   Priority.cpp
+  SearchPath.cpp
   Signature.cpp
   Strings.cpp
   Target.cpp
+  LINK_LIBS ${CMAKE_DL_LIBS}
 )

@@ -1,17 +1,14 @@
 //===- Link.cpp - From an object to a shared library ----------------------===//
 
 #include "Link.h"
-#include "Outputs.h"
-#include "Tool.h"
 
 #include "sluice-c/Runtime.h"
+#include "sluice/Conversion/Linker.h"
 #include "sluice/Support/Strings.h"
 
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
-#include "llvm/Support/Program.h"
 
 #include <dlfcn.h>
 
@@ -26,19 +23,19 @@ static Status cannotLink(const Parts &...parts) {
 
 /// The program, and the arguments that $CC gives it.
 static Result<std::vector<std::string>> findCompiler() {
-  const char *variable = std::getenv("CC");
+  const char *variable = secure_getenv("CC");
   llvm::SmallVector<StringRef> words;
   llvm::SplitString(variable ? variable : "", words);
   if (!words.empty()) {
     std::vector<std::string> command(words.begin(), words.end());
-    auto path = llvm::sys::findProgramByName(words.front());
+    auto path = findProgram(words.front());
     if (!path)
       return cannotLink("CC names '", words.front(), "', which was not found");
     command.front() = *path;
     return command;
   }
   for (StringRef name : {"cc", "gcc", "clang", "clang-22"})
-    if (auto path = llvm::sys::findProgramByName(name))
+    if (auto path = findProgram(name))
       return std::vector{*path};
   return cannotLink("there is no C compiler; install one, or name it in CC");
 }
@@ -57,38 +54,19 @@ Result<std::string> sluice::linkSharedLibrary(StringRef object,
   SLUICE_TRY_ASSIGN(std::vector<std::string> command, findCompiler());
   SLUICE_TRY_ASSIGN(std::string runtime, findRuntimeFolder());
 
-  llvm::SmallString<128> folder;
-  if (std::error_code error = fs::createUniqueDirectory("sluice-link", folder))
-    return cannotLink("no temporary folder could be made: ", error.message());
-  llvm::scope_exit remove(
-      [&] { std::ignore = fs::remove_directories(folder); });
-  std::string input = (folder + "/program.o").str();
-  std::string output = (folder + "/program.so").str();
-  std::string log = (folder + "/log").str();
-  Outputs files("");
-  SLUICE_TRY(files.addFile(input, object));
-  SLUICE_TRY(files.commit());
-
-  llvm::SmallVector<StringRef> arguments(command.begin(), command.end());
   // Binding is left lazy: a runtime that is too old to have some entry point
   // must still load the library, to say what is wrong. -lm brings libmvec.
-  arguments.append({"-shared", "-o", output, input,
-                    "-Wl,--as-needed,-z,defs,-z,lazy", "-L", runtime,
-                    "-lsluice_runtime", "-lm",
-                    "-Wl,--enable-new-dtags,-rpath,$ORIGIN"});
-  for (StringRef option :
-       std::initializer_list<StringRef>{"-rpath", runtime, "-soname", soname})
-    arguments.append({"-Xlinker", option});
+  std::vector<std::string> options = {"-Wl,--as-needed,-z,defs,-z,lazy",
+                                      "-L" + runtime, "-lsluice_runtime", "-lm",
+                                      "-Wl,--enable-new-dtags,-rpath,$ORIGIN"};
+  // A colon would split the path, and leave a part that is relative.
+  if (!StringRef(runtime).contains(':'))
+    options.insert(options.end(), {"-Xlinker", "-rpath=" + runtime});
+  // As a word of its own, a name that starts with @ would be a file of options.
+  options.insert(options.end(), {"-Xlinker", concat("-soname=", soname)});
 
-  std::string error;
-  if (llvm::sys::ExecuteAndWait(arguments.front(), arguments, std::nullopt,
-                                {StringRef(), log, log}, /*SecondsToWait=*/0,
-                                /*MemoryLimit=*/0, &error) != 0) {
-    if (auto text = readFile(log); text.ok())
-      error += (*text)->getBuffer().rtrim();
-    return cannotLink("'", command.front(), "' failed",
-                      error.empty() ? "" : ":\n", error);
-  }
-  SLUICE_TRY_ASSIGN(auto library, readFile(output));
-  return library->getBuffer().str();
+  Result<std::string> library = runLinker(command, object, options);
+  if (!library.ok())
+    return cannotLink(library.status().message());
+  return library;
 }

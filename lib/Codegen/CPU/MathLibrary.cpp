@@ -2,11 +2,13 @@
 
 #include "CPU/MathLibrary.h"
 #include "sluice/Codegen/Passes.h"
+#include "sluice/Support/SearchPath.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "llvm/Support/DynamicLibrary.h"
+
+#include <dlfcn.h>
 
 using namespace mlir;
 using namespace sluice;
@@ -19,9 +21,9 @@ static constexpr StringLiteral kFunctions[] = {
     "log10", "log1p", "log2", "powf",  "sin",  "sinh",  "tan",   "tanh"};
 
 static bool isInVectorLibrary(const std::string &symbol) {
-  static llvm::sys::DynamicLibrary library =
-      llvm::sys::DynamicLibrary::getLibrary("libmvec.so.1");
-  return library.isValid() && library.getAddressOfSymbol(symbol.c_str());
+  static const Result<void *> library =
+      openSystemLibrary("libmvec.so.1", RTLD_LAZY);
+  return library.ok() && dlsym(*library, symbol.c_str());
 }
 
 /// The name that the x86-64 vector function ABI gives a variant of `scalar`.

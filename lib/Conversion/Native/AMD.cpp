@@ -1,24 +1,20 @@
 //===- AMD.cpp - Code objects for AMD's GPUs ------------------------------===//
 
 #include "Native/GPUTarget.h"
+#include "sluice/Conversion/Linker.h"
 #include "sluice/Conversion/Toolkits.h"
 #include "sluice/Support/Strings.h"
 
 #include "mlir/Conversion/GPUToROCDL/GPUToROCDLPass.h"
 #include "mlir/Dialect/AMDGPU/Utils/Chipset.h"
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Program.h"
 #include "llvm/TargetParser/TargetParser.h"
 
 using namespace mlir;
 using namespace sluice;
 using namespace sluice::lowering;
-namespace fs = llvm::sys::fs;
 
 static constexpr const char *kVariables[] = {"ROCM_PATH"};
 static constexpr const char *kRoots[] = {"/opt/rocm", "/usr"};
@@ -49,7 +45,7 @@ static constexpr ToolkitFile kLinker = {
 
 static Result<std::string> findLinker() {
   for (StringRef name : {"ld.lld-22", "ld.lld"})
-    if (llvm::ErrorOr<std::string> path = llvm::sys::findProgramByName(name))
+    if (std::optional<std::string> path = findProgram(name))
       return *path;
   return kLinker.find();
 }
@@ -61,35 +57,8 @@ std::vector<Result<std::string>> sluice::findROCmFiles() {
 /// Runs lld as a program. As a library it has global state, and resets the
 /// command line options of the whole process.
 static Result<std::string> link(StringRef object) {
-  auto fail = [](const auto &...cause) {
-    return Status(StatusCode::Unavailable, concat(cause...));
-  };
   SLUICE_TRY_ASSIGN(std::string linker, findLinker());
-  SmallString<128> folder;
-  if (std::error_code error = fs::createUniqueDirectory("sluice", folder))
-    return fail("cannot create a temporary folder: ", error.message());
-  llvm::scope_exit cleanUp(
-      [&] { std::ignore = fs::remove_directories(folder); });
-  std::string input = (folder + "/kernel.o").str();
-  std::string output = (folder + "/kernel.hsaco").str();
-  std::string log = (folder + "/log").str();
-
-  if (llvm::Error error = llvm::writeToOutput(input, [&](raw_ostream &stream) {
-        stream << object;
-        return llvm::Error::success();
-      }))
-    return fail("cannot write ", toString(std::move(error)));
-  std::string cause;
-  int status = llvm::sys::ExecuteAndWait(
-      linker,
-      {linker, "-shared", "--no-undefined", "--threads=1", input, "-o", output},
-      /*Env=*/std::nullopt, {StringRef(), StringRef(log), StringRef(log)},
-      /*SecondsToWait=*/0, /*MemoryLimit=*/0, &cause);
-  auto result = llvm::MemoryBuffer::getFile(status == 0 ? output : log);
-  if (status == 0 && result)
-    return (*result)->getBuffer().str();
-  return fail(linker, " failed: ", cause,
-              result ? (*result)->getBuffer().trim() : "");
+  return runLinker(linker, object, {"--no-undefined", "--threads=1"});
 }
 
 //===----------------------------------------------------------------------===//

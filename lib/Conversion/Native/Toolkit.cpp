@@ -1,13 +1,12 @@
 //===- Toolkit.cpp - The files that come from a GPU vendor ----------------===//
 
 #include "Native/Toolkit.h"
+#include "sluice/Conversion/Linker.h"
 #include "sluice/Support/Strings.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
-#include "llvm/Support/Process.h"
-#include "llvm/Support/Program.h"
 
 using namespace sluice;
 using namespace sluice::lowering;
@@ -17,15 +16,15 @@ Result<std::string> ToolkitFile::find() const {
   std::vector<std::string> roots;
   std::string origin;
   for (const char *variable : variables) {
-    std::string value = sys::Process::GetEnv(variable).value_or("");
+    llvm::StringRef value = secure_getenv(variable);
     if (value.empty())
       continue;
-    roots.push_back(value);
+    roots.emplace_back(value);
     origin = concat(", which ", variable, " names");
     break;
   }
   if (roots.empty()) {
-    if (llvm::ErrorOr<std::string> tool = sys::findProgramByName(program))
+    if (std::optional<std::string> tool = findProgram(program))
       roots.emplace_back(sys::path::parent_path(sys::path::parent_path(*tool)));
     roots.insert(roots.end(), usualRoots.begin(), usualRoots.end());
   }

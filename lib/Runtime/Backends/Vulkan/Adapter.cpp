@@ -1,6 +1,7 @@
 //===- Adapter.cpp - A physical device and what it can do -----------------===//
 
 #include "Backends/Vulkan/Adapter.h"
+#include "Backends/Driver/Library.h"
 #include "Backends/Vulkan/Validation.h"
 
 #include <algorithm>
@@ -32,9 +33,13 @@ static std::vector<T> enumerate(Function function, Arguments... arguments) {
 }
 
 static Result<VkInstance> createInstance(const TestOptions &options) {
-  if (volkInitialize() != VK_SUCCESS)
-    return makeError(StatusCode::Unavailable,
-                     "cannot load the Vulkan loader, libvulkan.so.1");
+  SLUICE_TRY_ASSIGN(
+      driver::Library loader,
+      driver::Library::open({{"libvulkan.so.1", "libvulkan.so"}}));
+  PFN_vkGetInstanceProcAddr lookUp = nullptr;
+  if (!loader.find(lookUp, "vkGetInstanceProcAddr"))
+    return loader.lacks("vkGetInstanceProcAddr");
+  volkInitializeCustom(lookUp);
   SLUICE_TRY(checkVersion("the loader", volkGetInstanceVersion()));
 
   VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,

@@ -1,0 +1,28 @@
+//===- Linker.h - Finding and running other programs ----------------------===//
+
+#ifndef SLUICE_CONVERSION_LINKER_H
+#define SLUICE_CONVERSION_LINKER_H
+
+#include "sluice/Support/Status.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+
+#include <optional>
+
+namespace sluice {
+
+/// Looks in the folders of PATH other than the working folder. A `name` with a
+/// slash is returned as it is.
+std::optional<std::string> findProgram(llvm::StringRef name);
+
+/// Runs `command -shared -o OUTPUT INPUT options` on `object`, with no shell
+/// and in private temporary files, and returns the output. The working folder
+/// is taken out of the search paths that the program inherits.
+Result<std::string> runLinker(llvm::ArrayRef<std::string> command,
+                              llvm::StringRef object,
+                              llvm::ArrayRef<std::string> options);
+
+} // namespace sluice
+
+#endif // SLUICE_CONVERSION_LINKER_H

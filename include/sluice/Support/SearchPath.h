@@ -1,0 +1,25 @@
+//===- SearchPath.h - Searches that skip the working folder ---------------===//
+//
+// The working folder may hold anyone's files. A list such as PATH takes it in
+// by accident: `export PATH=/opt/bin:$UNSET` leaves an empty entry, which means
+// that folder.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SLUICE_SUPPORT_SEARCHPATH_H
+#define SLUICE_SUPPORT_SEARCHPATH_H
+
+#include "sluice/Support/Status.h"
+
+namespace sluice {
+
+/// Whether `entry` of a list of folders is empty, or a spelling of ".".
+bool isWorkingFolder(std::string_view entry);
+
+/// Loads the library whose soname is `name` for good, with local symbols, and
+/// returns its handle. It is found as by dlopen, but not in the working folder.
+Result<void *> openSystemLibrary(const char *name, int binding);
+
+} // namespace sluice
+
+#endif // SLUICE_SUPPORT_SEARCHPATH_H
