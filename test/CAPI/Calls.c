@@ -84,6 +84,8 @@ void checkViews(SluiceExecutable *views) {
   SUCCEEDS(sluice_synchronize(device));
   REQUIRE(released == 0 && results[0].data == memory.data);
   REQUIRE(holdsFloats(&results[1], (float[]){8, 9}, 2));
+  REQUIRE(!sluice_array_is_constant(&results[0]) &&
+          sluice_array_is_constant(&results[1]));
   freeBoth(results);
   REQUIRE(released == 1);
   sluice_array_free(&memory);

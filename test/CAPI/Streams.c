@@ -1,4 +1,4 @@
-//===- Streams.c - Streams, events and sync debugging ---------------------===//
+//===- Streams.c - Streams, events, sync debugging and traces -------------===//
 
 #include "Tests.h"
 
@@ -91,6 +91,45 @@ static void testOrder(void) {
   REFUSES(sluice_event_query(end, &done), "the event has been freed");
 }
 
+static void testSharedEvents(void) {
+  SluiceStream *first = getPooledStream(), *second = getPooledStream();
+  SluiceEventOptions options = {.size = sizeof(options), .interprocess = true};
+  SluiceEventHandle handle = {{0}};
+  SluiceEvent *event, *imported = NULL;
+  const char *type = sluice_device_type(device);
+  if (strcmp(type, "cuda") != 0 && strcmp(type, "hip") != 0) {
+    FAILS(sluice_event_import(device, &handle, &imported), SLUICE_UNSUPPORTED,
+          "cannot share events");
+    REQUIRE(!imported);
+    return;
+  }
+
+  SUCCEEDS(sluice_event_create(&options, &event));
+  FAILS(sluice_event_export(event, &handle), SLUICE_FAILED_PRECONDITION,
+        "record");
+  Gate gate;
+  closeGate(&gate, first);
+  SUCCEEDS(sluice_event_record(event, first));
+  REFUSES(sluice_event_export(event, NULL), "'handle' is null");
+  SUCCEEDS(sluice_event_export(event, &handle));
+  REFUSES(sluice_event_import(device, NULL, &imported), "'handle' is null");
+  SUCCEEDS(sluice_event_import(device, &handle, &imported));
+  REQUIRE(sluice_event_device(imported) == device);
+  REQUIRE(sluice_event_record(imported, second) != SLUICE_OK);
+
+  bool done = true;
+  SUCCEEDS(sluice_stream_wait_event(second, imported));
+  SUCCEEDS(sluice_stream_query(second, &done));
+  REQUIRE(!done);
+  openGate(&gate);
+  SUCCEEDS(sluice_stream_synchronize(second, NULL));
+  SUCCEEDS(sluice_event_query(imported, &done));
+  REQUIRE(done);
+  SUCCEEDS(sluice_stream_synchronize(first, NULL));
+  sluice_event_free(imported);
+  sluice_event_free(event);
+}
+
 static int32_t useDevice(void *stream) {
   FAILS(sluice_stream_synchronize(stream, SLUICE_UNREPORTED),
         SLUICE_FAILED_PRECONDITION, "a host function cannot use a device");
@@ -139,9 +178,29 @@ static void testSyncDebugging(void) {
   SUCCEEDS(sluice_set_warning_handler(NULL, NULL));
 }
 
+static void testTracing(void) {
+  REFUSES(sluice_trace_start(NULL, 0), "'path' is null");
+  REQUIRE(sluice_trace_start("absent/trace.json", 0) != SLUICE_OK);
+  REQUIRE(!sluice_trace_is_running() && sluice_trace_stop() != SLUICE_OK);
+
+  char path[32], text[1 << 14] = "";
+  snprintf(path, sizeof(path), "%s.json", sluice_device_type(device));
+  SUCCEEDS(sluice_trace_start(path, 0));
+  REQUIRE(sluice_trace_is_running() &&
+          sluice_trace_start(path, 0) != SLUICE_OK);
+  SUCCEEDS(sluice_stream_synchronize(getPooledStream(), "model.py:9"));
+  SUCCEEDS(sluice_trace_stop());
+  REQUIRE(!sluice_trace_is_running());
+  FILE *file = fopen(path, "r");
+  REQUIRE(file && fread(text, 1, sizeof(text) - 1, file) && !fclose(file));
+  REQUIRE(strstr(text, "model.py:9") && !remove(path));
+}
+
 void testStreams(void) {
   testKinds();
   testOrder();
+  testSharedEvents();
   testFailure();
   testSyncDebugging();
+  testTracing();
 }
