@@ -107,13 +107,16 @@ Result<std::string> sluice::runLinker(ArrayRef<std::string> command,
                           llvm::to_vector_of<StringRef>(getSafeEnvironment()),
                           {StringRef(), StringRef(log), StringRef(log)},
                           /*SecondsToWait=*/0, /*MemoryLimit=*/0, &cause);
-  auto file = llvm::MemoryBuffer::getFile(status == 0 ? output : log);
-  if (status == 0 && file)
-    return (*file)->getBuffer().str();
+  // The status is lost in a process that ignores SIGCHLD or reaps all children.
+  // A linker that fails leaves no output.
+  constexpr int kUnknown = -1;
+  if (status == 0 || status == kUnknown)
+    if (auto file = llvm::MemoryBuffer::getFile(output))
+      return (*file)->getBuffer().str();
   if (status == 0)
     cause = "it wrote no output";
-  else if (file)
-    cause += (*file)->getBuffer().rtrim();
+  else if (auto file = llvm::MemoryBuffer::getFile(log))
+    cause = StringRef(concat(cause, '\n', (*file)->getBuffer())).trim().str();
   return fail("'", command.front(), "' failed", cause.empty() ? "" : ":\n",
               cause);
 }
