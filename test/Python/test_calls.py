@@ -3,6 +3,7 @@
 import gc
 import json
 import math
+import os
 import subprocess
 import sys
 import warnings
@@ -155,6 +156,17 @@ def test_loading_a_stored_program(tmp_path):
     command = [TOOLS / "sluice-compile", "-", "--target=cpu", "--emit=shared", "-o", library]
     subprocess.run(command, input=CHAIN, text=True, check=True)
     assert_array_equal(sluice.load(library, "cpu")(X), 2 * X * X)
+
+
+def test_a_device_takes_its_own_program_before_that_for_plugins(tmp_path):
+    for target, text in ("cpu", CHAIN), ("plugin", CHAIN.replace("mulf", "subf")):
+        command = [TOOLS / "sluice-compile", "-", f"--target={target}", "--emit=object"]
+        subprocess.run([*command, f"-o={target}.o"], input=text.encode(), cwd=tmp_path, check=True)
+    command = [os.environ.get("CC", "cc"), "-shared", "cpu.o", "plugin.o", "-o", "both.so"]
+    runtime = TOOLS.parent / "lib" / "libsluice_runtime.so"
+    subprocess.run([*command, runtime], cwd=tmp_path, check=True)
+    assert_array_equal(sluice.load(tmp_path / "both.so", "cpu")(X), 2 * X * X)
+    assert_array_equal(sluice.load(tmp_path / "both.so", "mtia")(X).numpy(), X)
 
 
 def test_a_compile_error_has_the_diagnostic():

@@ -29,6 +29,12 @@ static Result<StoredCode *> choose(std::span<StoredCode *const> programs,
     if ((entry.empty() || entry == name) && program->runsOn(device))
       matches.push_back(program);
   }
+  // A program for the target `plugin` serves only types that lack their own.
+  auto isOwn = [&](StoredCode *program) {
+    return program->getDeviceType() == device.getType();
+  };
+  if (std::ranges::any_of(matches, isOwn))
+    std::erase_if(matches, std::not_fn(isOwn));
   if (matches.size() == 1)
     return matches.front();
   if (matches.empty() && !refusal.ok())
