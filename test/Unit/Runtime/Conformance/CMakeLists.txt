@@ -9,25 +9,30 @@ file(READ ${kernel}.spv bytes HEX)
 string(REGEX REPLACE "(..)(..)(..)(..)" "0x\\4\\3\\2\\1,\n" words ${bytes})
 file(CONFIGURE OUTPUT ${kernel}.inc CONTENT "${words}")
 
+# What other programs that test each device type share with the suite.
+add_library(SluiceConformanceSuite OBJECT Main.cpp RandomWork.cpp Suite.cpp)
+target_include_directories(SluiceConformanceSuite SYSTEM PRIVATE
+  ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(SluiceConformanceSuite PUBLIC SluiceTestFixtures)
+add_dependencies(SluiceConformanceSuite sluice_mtia_sim)
+
 add_executable(sluice-conformance
   AllocatorTest.cpp
+  BackPressureTest.cpp
   DeviceTest.cpp
   EventTest.cpp
   FailureTest.cpp
+  GuestTest.cpp
   LaunchTest.cpp
-  Main.cpp
+  LifetimeTest.cpp
   PeerTest.cpp
   ReplayTest.cpp
   StreamTest.cpp
   StressTest.cpp
-  Suite.cpp
   TraceTest.cpp
   WorkTest.cpp
 )
-target_include_directories(sluice-conformance SYSTEM PRIVATE
-  ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(sluice-conformance PRIVATE SluiceTestFixtures)
-add_dependencies(sluice-conformance sluice_mtia_sim)
+target_link_libraries(sluice-conformance PRIVATE SluiceConformanceSuite)
 sluice_install(sluice-conformance)
 
 # add_conformance_run(<name> <types> [ARGUMENTS <argument>...]
