@@ -1,6 +1,7 @@
 //===- Compiler.cpp - The functions of sluice-c/Compiler.h ----------------===//
 
 #include "sluice-c/Compiler.h"
+#include "sluice/Input/Input.h"
 #include "sluice/JIT/Compiler.h"
 #include "sluice/Runtime/Boundary.h"
 #include "sluice/Runtime/Code.h"
@@ -100,6 +101,7 @@ int32_t sluice_compile(const char *source, size_t length, SluiceDevice *device,
     SLUICE_REQUIRE(device);
     SLUICE_REQUIRE(executable);
     SLUICE_TRY_ASSIGN(CompileOptions common, readOptions(options));
+    SLUICE_TRY(checkSourceSize(length, common.sourceName));
     Device first(device);
     auto makeCode = [text = std::string(source, length), common,
                      first](Device next) -> Result<std::shared_ptr<Code>> {

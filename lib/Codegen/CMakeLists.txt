@@ -48,6 +48,7 @@ add_sluice_mlir_library(SluiceCodegen
   GPU/ThreadEmitter.cpp
   GPU/VectorTransfers.cpp
   GPU/VulkanArchitecture.cpp
+  Growth.cpp
   Index.cpp
   KernelModule.cpp
   Kernels.cpp

@@ -6,18 +6,18 @@
 //===----------------------------------------------------------------------===//
 
 #include "Lowering.h"
+#include "sluice/Support/Limits.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
 using namespace mlir;
+using namespace sluice;
 using namespace sluice::lowering;
 
 /// Enough for any vector load, and a cache line.
 constexpr uint64_t kGlobalAlignment = 64;
-/// The most that a few bytes of IR, such as a splat, may be expanded to.
-constexpr int64_t kMaxExpandedElements = int64_t{1} << 30;
 
 namespace {
 /// How the scalars of a global are stored. A complex number is two scalars.
@@ -109,17 +109,15 @@ static LogicalResult checkGlobal(ModuleState &state, memref::GlobalOp op) {
   std::optional<int64_t> count = 1;
   for (int64_t size : type.getShape())
     count = count ? llvm::checkedMul(*count, size) : count;
-  if (!count ||
-      (isa<UnitAttr, SplatElementsAttr>(value) && count > kMaxExpandedElements))
+  if (!count || (isa<UnitAttr, SplatElementsAttr>(value) &&
+                 count > limits::kSplatElements))
     return emitError(op.getLoc(), "a global without data of its own may have "
                                   "at most ")
-           << kMaxExpandedElements << " elements";
+           << limits::kSplatElements << " elements";
   return success();
 }
 
 static LogicalResult lowerGlobal(ModuleState &state, memref::GlobalOp op) {
-  if (failed(checkGlobal(state, op)))
-    return failure();
   Emitter emit(state, op);
   MemRefType type = op.getType();
   auto create = [&](Type element, int64_t count, Attribute value) {
@@ -150,9 +148,22 @@ static LogicalResult lowerGlobal(ModuleState &state, memref::GlobalOp op) {
   return success();
 }
 
-LogicalResult sluice::lowering::lowerGlobals(ModuleState &state) {
-  for (auto op :
-       llvm::make_early_inc_range(state.module.getOps<memref::GlobalOp>())) {
+LogicalResult lowering::lowerGlobals(ModuleState &state) {
+  // All are checked before any splat is expanded.
+  auto globals = llvm::to_vector(state.module.getOps<memref::GlobalOp>());
+  uint64_t bytes = 0;
+  for (memref::GlobalOp op : globals) {
+    if (failed(checkGlobal(state, op)))
+      return failure();
+    if (isZeroFilled(op))
+      continue;
+    ScalarLayout layout(op.getType());
+    bytes = llvm::SaturatingMultiplyAdd(layout.count, layout.inMemory, bytes);
+    if (bytes > limits::kConstantBytes)
+      return emitError(op.getLoc(), "the program's constants take more than ")
+             << limits::kConstantBytes << " bytes; pass them as arguments";
+  }
+  for (memref::GlobalOp op : globals) {
     if (failed(lowerGlobal(state, op)))
       return failure();
     op.erase();

@@ -26,7 +26,7 @@ add_sluice_mlir_library(SluiceJIT
   Cache/Settings.cpp
   Cache/Slot.cpp
   Cache/Store.cpp
-  LINK_LIBS SluiceConversion SluiceRuntime ${CMAKE_DL_LIBS}
+  LINK_LIBS SluiceConversion SluiceInput SluiceRuntime ${CMAKE_DL_LIBS}
 )
 # The cache tells builds apart by it.
 target_link_options(SluiceJIT INTERFACE LINKER:--build-id)

@@ -7,8 +7,10 @@
 #include "PassTracer.h"
 #include "RecursionGuard.h"
 
+#include "sluice/Codegen/Growth.h"
 #include "sluice/Conversion/LLVMErrors.h"
 #include "sluice/Conversion/Passes.h"
+#include "sluice/Support/Stack.h"
 
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
@@ -31,15 +33,39 @@ Span Compilation::begin(std::string_view stage) const {
   return {"compile", stage};
 }
 
+Status Compilation::run(function_ref<LogicalResult()> step) {
+  Status outcome;
+  SLUICE_TRY(runWithStack(stackBytes, [&] {
+    if (succeeded(step()))
+      return;
+    outcome = source.getFailure();
+    // Until it is lowered it may nest deeply, and freeing it recurses.
+    module = nullptr;
+  }));
+  source.flush();
+  return outcome;
+}
+
 Result<Signature> Compilation::read(StringRef contents) {
   Span stage = begin("reading the program");
+  SLUICE_TRY_ASSIGN(SourceBuffer buffer,
+                    loadSource(contents, options.sourceName));
   context.charge(contents);
-  module = source.parse(contents);
-  if (!module)
-    return source.getFailure();
-  FailureOr<Signature> signature = prepareEntry(*module, options.entry);
-  if (failed(signature))
-    return source.getFailure();
+  stackBytes = getStackToParse(*buffer);
+  FailureOr<uint64_t> numOps;
+  SLUICE_TRY(run([&]() -> LogicalResult {
+    module = source.parse(std::move(buffer));
+    if (module)
+      numOps = checkGrowth(*module);
+    return numOps;
+  }));
+
+  stackBytes = getStackToCompile(*numOps);
+  FailureOr<Signature> signature;
+  SLUICE_TRY(run([&]() -> LogicalResult {
+    signature = prepareEntry(*module, options.entry);
+    return signature;
+  }));
   return std::move(*signature);
 }
 
@@ -48,7 +74,6 @@ Compilation::lower(const Target &target,
                    std::unique_ptr<PassInstrumentation> observer) {
   SLUICE_TRY(checkArchitecture(target));
   Span stage = begin("generating kernels");
-  guardRecursion(*module);
   PassManager manager(&context.get());
   // Verifying after every pass would be a tenth of a JIT compile. Bufferization
   // and lowering verify what they are given.
@@ -59,26 +84,35 @@ Compilation::lower(const Target &target,
     manager.addInstrumentation(createPassTracer());
   manager.addPass(createSymbolDCEPass());
   buildSluicePipeline(manager, target, options.pipeline);
-  if (succeeded(manager.run(*module)))
-    if (auto translated = translate(*module, llvmContext, machine)) {
-      context.allowReuse();
-      return translated;
-    }
-  return source.getFailure();
+  std::unique_ptr<llvm::Module> translated;
+  SLUICE_TRY(run([&] {
+    guardRecursion(*module);
+    if (succeeded(manager.run(*module)))
+      translated = translate(*module, llvmContext, machine);
+    return success(translated != nullptr);
+  }));
+  context.allowReuse();
+  return translated;
+}
+
+Status Compilation::optimize(llvm::Module &lowered) {
+  Span stage = begin("optimizing");
+  return runWithStack(stackBytes, [&] { sluice::optimize(lowered, machine); });
 }
 
 Result<std::unique_ptr<llvm::MemoryBuffer>>
 Compilation::emitObject(llvm::Module &lowered) {
-  {
-    Span stage = begin("optimizing");
-    optimize(lowered, machine);
-  }
+  SLUICE_TRY(optimize(lowered));
   Span stage = begin("generating machine code");
-  auto object = llvm::orc::SimpleCompiler(machine)(lowered);
-  if (!object)
-    llvmErrors += toString(object.takeError());
-  if (llvmErrors.empty())
-    return std::move(*object);
-  module->emitError("code generation failed: ") << llvmErrors;
-  return source.getFailure();
+  std::unique_ptr<llvm::MemoryBuffer> object;
+  SLUICE_TRY(run([&]() -> LogicalResult {
+    if (llvm::Error error =
+            llvm::orc::SimpleCompiler(machine)(lowered).moveInto(object))
+      llvmErrors += toString(std::move(error));
+    if (llvmErrors.empty())
+      return success();
+    return emitError(module->getLoc(), "code generation failed: ")
+           << llvmErrors;
+  }));
+  return object;
 }

@@ -32,6 +32,8 @@ public:
   lower(const Target &target,
         std::unique_ptr<mlir::PassInstrumentation> observer = nullptr);
 
+  Status optimize(llvm::Module &lowered);
+
   /// Optimises and compiles what `lower` gave, or a copy of it.
   Result<std::unique_ptr<llvm::MemoryBuffer>> emitObject(llvm::Module &lowered);
 
@@ -39,11 +41,16 @@ private:
   /// Reports a stage, which lasts as long as the span.
   runtime::trace::Span begin(std::string_view stage) const;
 
+  /// Runs `step` with enough stack, which may mean on another thread, and then
+  /// reports its diagnostics on this one.
+  Status run(llvm::function_ref<mlir::LogicalResult()> step);
+
   const CompileOptions &options;
   llvm::TargetMachine &machine;
   ContextLease context;
   Source source;
   mlir::OwningOpRef<mlir::ModuleOp> module;
+  size_t stackBytes = 0;
   std::string llvmErrors;
   llvm::LLVMContext llvmContext;
 };

@@ -73,6 +73,7 @@ static Result<Executable> load(const cache::Artifact &artifact,
 static Result<Executable> findOrBuild(std::string_view source,
                                       runtime::Device device,
                                       const CompileOptions &options) {
+  SLUICE_TRY(checkSourceSize(source.size(), options.sourceName));
   SLUICE_TRY_ASSIGN(Target target, chooseTarget(device, options));
   SLUICE_TRY_ASSIGN(
       cache::Slot slot,

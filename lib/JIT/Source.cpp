@@ -4,35 +4,34 @@
 
 #include "sluice/Dialect/Notice.h"
 
-#include "mlir/Parser/Parser.h"
-#include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/VirtualFileSystem.h"
 
 using namespace mlir;
 using namespace sluice;
 
-/// Copies `contents` without its byte order mark, and as UTF-8 if the mark says
-/// UTF-16. Bytecode starts with neither mark.
-static std::unique_ptr<llvm::MemoryBuffer> decode(StringRef contents,
-                                                  StringRef name) {
-  std::string converted;
-  ArrayRef<char> bytes(contents.data(), contents.size());
-  if (llvm::hasUTF16ByteOrderMark(bytes) &&
-      llvm::convertUTF16ToUTF8String(bytes, converted))
-    contents = converted;
-  contents.consume_front("\xEF\xBB\xBF");
-  // Bytecode refers to its resources in place, at the alignment they declare.
-  auto buffer = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(
-      contents.size(), name, llvm::Align(4096));
-  if (buffer)
-    llvm::copy(contents, buffer->getBufferStart());
-  return buffer;
-}
+namespace {
+/// A diagnostic quotes the file that its location names, which could be a
+/// device or a pipe that never ends.
+struct RegularFiles : llvm::vfs::ProxyFileSystem {
+  RegularFiles() : ProxyFileSystem(llvm::vfs::getRealFileSystem()) {}
+
+  llvm::ErrorOr<std::unique_ptr<llvm::vfs::File>>
+  openFileForRead(const Twine &path) override {
+    llvm::ErrorOr<llvm::vfs::Status> file = status(path);
+    if (!file || !file->isRegularFile() ||
+        file->getSize() > limits::kSourceBytes)
+      return std::make_error_code(std::errc::invalid_argument);
+    return ProxyFileSystem::openFileForRead(path);
+  }
+};
+} // namespace
 
 Source::Source(MLIRContext &context, const CompileOptions &options)
     : context(context), options(options), renderer(files, &context, stream),
       handler(&context,
               [this](Diagnostic &diagnostic) { handle(diagnostic); }) {
   context.printOpOnDiagnostic(false);
+  files.setVirtualFileSystem(llvm::makeIntrusiveRefCnt<RegularFiles>());
 }
 
 void Source::handle(Diagnostic &diagnostic) {
@@ -51,23 +50,22 @@ void Source::handle(Diagnostic &diagnostic) {
   if (diagnostic.getSeverity() == DiagnosticSeverity::Error)
     errors += rendered;
   else if (options.onDiagnostic)
-    options.onDiagnostic(rendered);
+    pending.push_back(rendered);
   rendered.clear();
 }
 
-OwningOpRef<ModuleOp> Source::parse(StringRef contents) {
-  std::unique_ptr<llvm::MemoryBuffer> buffer =
-      decode(contents, options.sourceName);
-  if (!buffer) {
-    emitError(UnknownLoc::get(&context), "out of memory for the source");
-    return nullptr;
-  }
+void Source::flush() {
+  for (const std::string &text : std::exchange(pending, {}))
+    options.onDiagnostic(text);
+}
+
+OwningOpRef<ModuleOp> Source::parse(SourceBuffer buffer) {
   files.AddNewSourceBuffer(std::move(buffer), SMLoc());
 
   // The parser would refuse a foreign operation in generic form without naming
   // it, and foreign attributes, which do no harm.
   context.allowUnregisteredDialects();
-  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(files, &context);
+  OwningOpRef<ModuleOp> module = parseSource(files, context);
   if (!module)
     return nullptr;
   WalkResult walk = module->walk<WalkOrder::PreOrder>([](Operation *op) {

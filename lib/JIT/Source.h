@@ -3,25 +3,26 @@
 #ifndef SLUICE_LIB_JIT_SOURCE_H
 #define SLUICE_LIB_JIT_SOURCE_H
 
+#include "sluice/Input/Input.h"
 #include "sluice/JIT/Compiler.h"
 
-#include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Diagnostics.h"
-#include "mlir/IR/OwningOpRef.h"
-#include "llvm/Support/SourceMgr.h"
 
 namespace sluice {
 
 /// Parses one program, and for as long as it lives renders the context's
 /// diagnostics against that program's text. Errors are kept for `getFailure`;
-/// warnings and remarks go to `options.onDiagnostic`.
+/// warnings and remarks for `flush`.
 class Source {
 public:
   /// `context` and `options` must outlive this.
   Source(mlir::MLIRContext &context, const CompileOptions &options);
 
   /// Parses and verifies text or bytecode. Returns null after an error.
-  mlir::OwningOpRef<mlir::ModuleOp> parse(llvm::StringRef contents);
+  mlir::OwningOpRef<mlir::ModuleOp> parse(SourceBuffer buffer);
+
+  /// Gives the warnings and remarks so far to `options.onDiagnostic`.
+  void flush();
 
   /// The errors so far. Call it only after something has failed.
   Status getFailure() const;
@@ -43,6 +44,7 @@ private:
   Renderer renderer;
   mlir::ScopedDiagnosticHandler handler;
   std::string errors;
+  std::vector<std::string> pending;
 };
 
 } // namespace sluice

@@ -7,6 +7,7 @@ add_sluice_library(SluiceSupport
   Priority.cpp
   SearchPath.cpp
   Signature.cpp
+  Stack.cpp
   Strings.cpp
   Target.cpp
   LINK_LIBS ${CMAKE_DL_LIBS}

@@ -1,6 +1,7 @@
 //===- Signature.cpp - Checks of a call's arguments -----------------------===//
 
 #include "sluice/Support/Signature.h"
+#include "sluice/Support/Limits.h"
 #include "sluice/Support/Strings.h"
 
 using namespace sluice;
@@ -61,6 +62,14 @@ Status Signature::checkType(size_t position, const ArrayView &argument) const {
   for (size_t i = 0; i < argument.shape.size(); ++i)
     if (argument.shape[i] < 0 || !fits(parameter.shape[i], argument.shape[i]))
       return mismatch("shape");
+  // With strides of 0, a little memory can stand for any shape.
+  int64_t count = 1;
+  for (int64_t size : argument.shape)
+    if (__builtin_mul_overflow(count, std::max<int64_t>(size, 1), &count) ||
+        count > limits::kTensorElements) [[unlikely]]
+      return refuse(position, concat("is ", argument.getTypeName(),
+                                     ", whose size overflows the limit of ",
+                                     limits::kTensorElements, " elements"));
   return {};
 }
 

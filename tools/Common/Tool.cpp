@@ -3,8 +3,6 @@
 #include "Tool.h"
 #include "FatalErrors.h"
 
-#include "sluice/Support/Strings.h"
-
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Regex.h"
 #include "llvm/Support/StringSaver.h"
@@ -77,13 +75,4 @@ int sluice::runTool(const char *name, StringRef overview,
     return runOnce(arguments);
   runEachLine(name, runOnce);
   return 0;
-}
-
-Result<std::unique_ptr<llvm::MemoryBuffer>> sluice::readFile(StringRef path) {
-  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
-  if (!file)
-    return Status(
-        StatusCode::InvalidArgument,
-        concat("cannot read '", path, "': ", file.getError().message()));
-  return std::move(*file);
 }

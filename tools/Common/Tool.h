@@ -3,10 +3,9 @@
 #ifndef SLUICE_TOOLS_COMMON_TOOL_H
 #define SLUICE_TOOLS_COMMON_TOOL_H
 
-#include "sluice/Support/Status.h"
+#include "sluice/Input/Input.h"
 
 #include "llvm/Support/CommandLine.h"
-#include "llvm/Support/MemoryBuffer.h"
 
 namespace sluice {
 
@@ -16,9 +15,6 @@ int runTool(const char *name, llvm::StringRef overview,
             llvm::cl::OptionCategory &category,
             llvm::ArrayRef<const char *> arguments,
             llvm::function_ref<Status()> body);
-
-/// `-` is standard input.
-Result<std::unique_ptr<llvm::MemoryBuffer>> readFile(llvm::StringRef path);
 
 } // namespace sluice
 

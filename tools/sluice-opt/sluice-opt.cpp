@@ -1,19 +1,79 @@
 //===- sluice-opt.cpp - mlir-opt with Sluice added ------------------------===//
 
 #include "sluice/InitAll.h"
+#include "sluice/Input/Input.h"
+#include "sluice/Support/Stack.h"
 
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/InitAllPasses.h"
+#include "mlir/Support/FileUtilities.h"
 #include "mlir/Target/LLVMIR/Dialect/All.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/ToolOutputFile.h"
+
+using namespace mlir;
+using namespace sluice;
+
+static LogicalResult report(std::string_view message) {
+  llvm::errs() << message << '\n';
+  return failure();
+}
+
+static Result<SourceBuffer> load(StringRef path) {
+  if (path == "-" && llvm::sys::Process::StandardInIsUserInput())
+    llvm::errs() << "(reading standard input; end it with ctrl-d)\n";
+  SLUICE_TRY_ASSIGN(SourceBuffer file, readFile(path));
+  return loadSource(file->getBuffer(), path == "-" ? "<stdin>" : path);
+}
+
+static LogicalResult process(SourceBuffer source, StringRef outputPath,
+                             DialectRegistry &registry,
+                             const MlirOptMainConfig &config) {
+  if (Status status = checkBytecode(*source, registry); !status.ok())
+    return report(status.message());
+  std::string error;
+  auto output = openOutputFile(outputPath, &error);
+  if (!output)
+    return report(error);
+  if (failed(MlirOptMain(output->os(), std::move(source), registry, config)))
+    return failure();
+  output->keep();
+  return success();
+}
+
+static LogicalResult run(int argc, char **argv, DialectRegistry &registry) {
+  auto [inputPath, outputPath] = registerAndParseCLIOptions(
+      argc, argv, "Sluice optimizer driver\n", registry);
+  auto config = MlirOptMainConfig::createFromCLOptions();
+  if (config.shouldShowDialects() || config.shouldListPasses())
+    return MlirOptMain(argc, argv, inputPath, outputPath, registry);
+
+  llvm::InitLLVM crashReports(argc, argv);
+  Result<SourceBuffer> source = load(inputPath);
+  if (!source.ok())
+    return report(source.status().message());
+
+  // Upstream parses and runs the passes in one call, so the ops are not counted
+  // yet. Few take less than this much text.
+  constexpr size_t kBytesPerOp = 16;
+  uint64_t ops = (*source)->getBufferSize() / kBytesPerOp;
+  size_t stack = std::max(getStackToParse(**source),
+                          getStackToCompile(std::min(ops, limits::kOps / 4)));
+  LogicalResult result = failure();
+  Status started = runWithStack(stack, [&] {
+    result = process(std::move(*source), outputPath, registry, config);
+  });
+  return started.ok() ? result : report(started.message());
+}
 
 int main(int argc, char **argv) {
   mlir::registerAllPasses();
   sluice::registerAllPasses();
 
-  mlir::DialectRegistry registry;
+  DialectRegistry registry;
   sluice::registerAllDialects(registry);
-  mlir::registerAllGPUToLLVMIRTranslations(registry);
-  return mlir::asMainReturnCode(
-      mlir::MlirOptMain(argc, argv, "Sluice optimizer driver\n", registry));
+  registerAllGPUToLLVMIRTranslations(registry);
+  return asMainReturnCode(run(argc, argv, registry));
 }

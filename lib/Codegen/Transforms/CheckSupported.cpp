@@ -3,12 +3,13 @@
 #include "Utils.h"
 #include "sluice/Codegen/Cooperative/Passes.h"
 #include "sluice/Codegen/Passes.h"
+#include "sluice/Support/Limits.h"
+#include "sluice/Support/Strings.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "llvm/Support/CheckedArithmetic.h"
 
 namespace sluice {
 #define GEN_PASS_DEF_CHECKSUPPORTEDPASS
@@ -57,22 +58,36 @@ static bool isStorable(Type type) {
                              type.getIntOrFloatBitWidth()));
 }
 
-static bool fitsInMemory(ShapedType type) {
-  std::optional<int64_t> bytes = sizeof(int64_t);
-  for (int64_t size : type.getShape())
-    if (bytes && size > 0)
-      bytes = llvm::checkedMul(*bytes, size);
-  return bytes.has_value();
+/// The product of the static sizes other than 0, or a number past any limit.
+static uint64_t countElements(ArrayRef<int64_t> shape) {
+  uint64_t count = 1;
+  for (int64_t size : shape)
+    if (size > 0)
+      count = llvm::SaturatingMultiply<uint64_t>(count, size);
+  return count;
+}
+
+/// How far from its base the static parts of the layout let `type` reach.
+static uint64_t getReach(MemRefType type) {
+  auto magnitude = [](int64_t value) -> uint64_t {
+    return ShapedType::isDynamic(value) ? 0 : std::abs(value);
+  };
+  auto [strides, offset] = type.getStridesAndOffset();
+  uint64_t reach = magnitude(offset);
+  for (auto [size, stride] : llvm::zip_equal(type.getShape(), strides))
+    if (size != 0 && size != 1)
+      reach = llvm::SaturatingMultiplyAdd<uint64_t>(
+          std::max<int64_t>(size, 2) - 1, magnitude(stride), reach);
+  return reach;
 }
 
 /// Says what is wrong with `type`, or returns an empty string.
-static StringRef findFault(Type type) {
+static std::string findFault(Type type) {
   if (isa<DeviceType, StreamType, EventType, FunctionType>(type))
     return "";
+  if (type.isInteger() && type.getIntOrFloatBitWidth() > limits::kIntegerBits)
+    return concat("it has more than ", limits::kIntegerBits, " bits");
   auto shaped = dyn_cast<ShapedType>(type);
-  if (auto vector = dyn_cast<VectorType>(type))
-    return vector.isScalable() ? "its length is scalable"
-                               : findFault(vector.getElementType());
   if (!shaped)
     return type.isSignlessIntOrIndex() || isSupportedFloat(type)
                ? ""
@@ -80,14 +95,28 @@ static StringRef findFault(Type type) {
 
   if (!shaped.hasRank())
     return "it has no rank";
+  if (shaped.getRank() > limits::kRank)
+    return concat("it has more than ", limits::kRank, " dimensions");
+  auto vector = dyn_cast<VectorType>(type);
+  if (uint64_t most =
+          vector ? limits::kVectorElements : limits::kTensorElements;
+      countElements(shaped.getShape()) > most)
+    return concat("its size overflows the limit of ", most, " elements");
+  if (vector)
+    return vector.isScalable() ? "its length is scalable"
+                               : findFault(vector.getElementType());
+
   if (!isStorable(shaped.getElementType()))
     return "elements are f16, bf16, f32, f64, index, i1, i8, i16, i32 or i64";
-  if (!fitsInMemory(shaped))
-    return "its size overflows";
   if (auto tensor = dyn_cast<RankedTensorType>(type))
     return tensor.getEncoding() ? "it has an encoding" : "";
   auto memref = dyn_cast<MemRefType>(type);
-  return memref && memref.isStrided() ? "" : "its layout is not strided";
+  if (!memref || !memref.isStrided())
+    return "its layout is not strided";
+  if (getReach(memref) > limits::kTensorElements)
+    return concat("its layout reaches past the limit of ",
+                  limits::kTensorElements, " elements");
+  return "";
 }
 
 /// Refuses the misuses of memory that would otherwise crash or give garbage,
@@ -132,7 +161,7 @@ LogicalResult CheckSupportedPass::checkTypes(Operation *op, TypeRange types) {
   for (Type type : types) {
     if (!seenTypes.insert(type).second)
       continue;
-    if (StringRef fault = findFault(type); !fault.empty())
+    if (std::string fault = findFault(type); !fault.empty())
       return emitError(op->getLoc()) << "unsupported type " << type << " in '"
                                      << op->getName() << "': " << fault;
   }
@@ -160,6 +189,11 @@ LogicalResult CheckSupportedPass::check(Operation *op) {
       if (amount < 0 && ShapedType::isStatic(amount))
         return emitError(op->getLoc())
                << "'tensor.pad' has the negative padding " << amount;
+  if (auto structured = dyn_cast<linalg::LinalgOp>(op);
+      structured &&
+      countElements(structured.getStaticLoopRanges()) > limits::kPoints)
+    return emitError(op->getLoc()) << "'" << op->getName() << "' has more than "
+                                   << limits::kPoints << " points";
   if (failed(checkMemoryUse(op)))
     return failure();
   for (Region &region : op->getRegions())

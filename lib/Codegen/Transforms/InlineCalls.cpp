@@ -1,6 +1,7 @@
 //===- InlineCalls.cpp - Inline calls that cannot stay --------------------===//
 
 #include "Utils.h"
+#include "sluice/Codegen/Growth.h"
 #include "sluice/Codegen/Passes.h"
 
 #include "mlir/Analysis/CallGraph.h"
@@ -83,6 +84,9 @@ InlineCallsPass::inlineInto(FunctionOpInterface function,
 }
 
 void InlineCallsPass::runOnOperation() {
+  if (failed(checkGrowth(getOperation())))
+    return signalPassFailure();
+
   DenseSet<Operation *> recursive;
   const CallGraph graph(getOperation());
   for (auto nodes = llvm::scc_begin(&graph); !nodes.isAtEnd(); ++nodes)

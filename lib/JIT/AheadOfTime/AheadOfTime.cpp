@@ -37,7 +37,6 @@ static std::string chooseName(const OutputOptions &output,
 }
 
 static std::string printIR(llvm::Module &module, llvm::TargetMachine &machine) {
-  optimize(module, machine);
   for (llvm::Function &function : module) {
     if (function.isDeclaration())
       continue;
@@ -67,6 +66,7 @@ static Result<CompiledProgram> build(std::string_view source,
   if (output.kind == OutputKind::Kernels) {
     SLUICE_TRY_ASSIGN(program.kernels, extractKernels(*module, compilation));
   } else if (output.kind == OutputKind::LLVM) {
+    SLUICE_TRY(compilation.optimize(*module));
     program.code = printIR(*module, *machine);
   } else {
     std::string name = chooseName(output, signature);
