@@ -42,6 +42,9 @@ add_sluice_unittest(SluiceRuntimeTests
   Runtime/ProcessTest.cpp
   Runtime/TraceTest.cpp
   LINK_LIBS SluiceAllocationCounter SluiceTestFixtures ${CMAKE_DL_LIBS})
+if(SLUICE_SANITIZE MATCHES address)
+  target_sources(SluiceRuntimeTests PRIVATE Runtime/PoisonTest.cpp)
+endif()
 add_dependencies(SluiceRuntimeTests SluiceFlawedPlugin sluice_mtia_sim)
 set_property(SOURCE Runtime/PluginTest.cpp PROPERTY COMPILE_DEFINITIONS
   SLUICE_FLAWED_PLUGIN="$<TARGET_FILE:SluiceFlawedPlugin>"

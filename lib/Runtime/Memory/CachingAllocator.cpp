@@ -4,6 +4,7 @@
 #include "DeviceState.h"
 #include "Memory/ForeignWork.h"
 #include "Memory/HostMemory.h"
+#include "Memory/Poison.h"
 #include "StreamState.h"
 #include "Trace/Hooks.h"
 
@@ -51,6 +52,12 @@ private:
 
 static bool isOwed(const Block &block) {
   return block.source && !block.source->allowsCaching;
+}
+
+static bool mayBeInUse(const Block &block) {
+  return std::ranges::any_of(block.uses, [](Point use) {
+    return !use.stream->isKnownComplete(use.ticket);
+  });
 }
 
 static Status waitFor(std::span<const Point> uses) {
@@ -217,9 +224,8 @@ Result<Block *> CachingAllocator::allocate(int64_t size, SluiceStream *stream,
   }
 
   // Uses that may be pending all come before the stream's tail.
-  bool pending = std::ranges::any_of(block->uses, [](Point use) {
-    return !use.stream->isKnownComplete(use.ticket);
-  });
+  bool pending = mayBeInUse(*block);
+  limitAccess(*block, pending ? capacity : size);
   block->readyAt = pending ? stream->getTail() : Point();
   block->uses.assign(pending ? 1 : 0, block->readyAt);
   block->size = size;
@@ -232,6 +238,8 @@ void CachingAllocator::deallocate(Block &block, SluiceStream *stream) {
   if (Process::isForkedChild())
     return;
   BlockTable::get().deactivate(block, stream ? stream->getTail() : Point());
+  if (kPoisonsMemory && !mayBeInUse(block))
+    limitAccess(block, 0);
   std::unique_lock lock(mutex);
   cached[getClassIndex(block.capacity)].pushFront(block);
   ++statistics.deallocations;
@@ -242,6 +250,15 @@ void CachingAllocator::deallocate(Block &block, SluiceStream *stream) {
     lock.unlock();
     returnIdleBlocks();
   }
+}
+
+void CachingAllocator::limitAccess(const Block &block, size_t bytes) const {
+  // The addresses of any other memory may mean nothing to the host.
+  if (!kPoisonsMemory || block.source ||
+      (device && device->backend.type != "cpu"))
+    return;
+  unpoison(block.address, block.capacity);
+  poison(static_cast<char *>(block.address) + bytes, block.capacity - bytes);
 }
 
 void CachingAllocator::setSource(std::shared_ptr<const BlockSource> next) {

@@ -29,6 +29,8 @@ public:
                            const void *preferred = nullptr);
   /// All that `stream` holds counts as a use of the block. It may be null.
   void deallocate(Block &block, SluiceStream *stream);
+  /// Has AddressSanitizer report any access past the first `bytes` of `block`.
+  void limitAccess(const Block &block, size_t bytes) const;
 
   /// New blocks come from `next` or, if that is null, from the device again.
   void setSource(std::shared_ptr<const BlockSource> next);

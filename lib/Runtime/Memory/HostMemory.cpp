@@ -1,6 +1,7 @@
 //===- HostMemory.cpp - Memory from the operating system ------------------===//
 
 #include "Memory/HostMemory.h"
+#include "Memory/Poison.h"
 #include "sluice/Runtime/Allocator.h"
 
 #include <atomic>
@@ -67,6 +68,7 @@ void *runtime::allocateHostMemory(size_t bytes) {
 }
 
 void runtime::freeHostMemory(void *address, size_t bytes) {
+  unpoison(address, bytes);
   if (bytes < kMinMappedBytes) {
     std::free(address);
     return;

@@ -18,6 +18,7 @@ Block *HeldMemory::allocate(SluiceCall &call, SluiceStream &origin, size_t size,
       continue;
     freed.erase(held);
     block.size = size;
+    allocator.limitAccess(block, capacity);
     return &block;
   }
 

@@ -5,6 +5,7 @@
 
 #include "ADT/SpinLock.h"
 #include "Backends/CPU/Command.h"
+#include "Memory/Poison.h"
 
 #include <algorithm>
 #include <cstring>
@@ -21,7 +22,9 @@ public:
   static constexpr size_t kCapacity = size_t{1} << 20;
 
   /// `ring` has kCapacity bytes, and outlives the queue.
-  explicit CommandQueue(void *ring) : ring(static_cast<std::byte *>(ring)) {}
+  explicit CommandQueue(void *ring) : ring(static_cast<std::byte *>(ring)) {
+    poison(ring, kCapacity);
+  }
 
   /// From any thread. These are sequentially consistent with push() and pop().
   Position getHead() const { return head; }
@@ -33,7 +36,8 @@ public:
   void push(const Command::Action &action, SluiceTicket ticket,
             const void *payload, size_t payloadSize, Wait waitUntil) {
     bool onHeap = payloadSize > kMaxInlinePayload;
-    size_t size = roundUp(sizeof(Command) + (onHeap ? 0 : payloadSize));
+    size_t used = sizeof(Command) + (onHeap ? 0 : payloadSize);
+    size_t size = roundUp(used);
     Position position = tail.load(std::memory_order_relaxed);
     size_t left = kCapacity - position % kCapacity;
     size_t gap = size > left || shouldRewind(position) ? left : 0;
@@ -44,10 +48,13 @@ public:
       waitUntil(std::min(position, end - kCapacity / 2));
       knownHead = head;
     }
-    if (gap != 0)
+    if (gap != 0) {
+      unpoison(at(position), sizeof(Command));
       new (at(position)) Command{{}, {}, nullptr, uint32_t(gap), false};
+    }
 
     std::byte *slot = at(position + gap);
+    unpoison(slot, used);
     void *copy = onHeap ? new std::byte[payloadSize] : slot + sizeof(Command);
     new (slot) Command{action, ticket, copy, uint32_t(size), onHeap};
     if (payloadSize != 0)
@@ -86,7 +93,9 @@ public:
          line < std::min(ahead + command.size, knownTail);
          line += kCacheLineSize)
       __builtin_prefetch(at(line));
-    return head = position + command.size;
+    Position end = position + command.size;
+    poison(&command, command.size);
+    return head = end;
   }
 
 private:
