@@ -28,7 +28,7 @@ if(SLUICE_SANITIZE)
     -fno-omit-frame-pointer -gline-tables-only -D_GLIBCXX_ASSERTIONS
     # Otherwise ccache would share nothing between checkouts.
     -fdebug-prefix-map=${PROJECT_BINARY_DIR}=.)
-  if(SLUICE_BUILD_COMPILER)
+  if(SLUICE_SANITIZE MATCHES undefined)
     # It reads the bytes before a callee, and JIT code may begin a mapping.
     add_compile_options(-fno-sanitize=function)
   endif()

@@ -1,7 +1,5 @@
-# Keeps whatever CTest starts out of the user's cache of compiled programs.
 set(environment ${CMAKE_CURRENT_BINARY_DIR}/Environment.cmake)
-file(CONFIGURE OUTPUT ${environment}
-  CONTENT "set(ENV{SLUICE_CACHE_DIR} /dev/null)\n")
+configure_file(Environment.cmake.in ${environment} @ONLY)
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${environment})
 
 add_subdirectory(Unit)
@@ -30,7 +28,6 @@ if(SLUICE_BUILD_COMPILER)
     sluice_mlir_plugin
     sluice_mtia_sim
   )
-  add_subdirectory(CAPI)
   if(TARGET sluice-python)
     add_subdirectory(Python)
   endif()
@@ -52,9 +49,15 @@ if(SLUICE_BUILD_COMPILER)
   set_tests_properties(debian-package PROPERTIES SKIP_RETURN_CODE 77)
 endif()
 
+add_subdirectory(CAPI)
+
 add_test(NAME install-and-example-plugin
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/Install/example-plugin.sh
   ${CMAKE_COMMAND} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}
   ${Python3_EXECUTABLE} ${SLUICE_LIT})
 set_property(TEST install-and-example-plugin PROPERTY ENVIRONMENT
   CC=${CMAKE_C_COMPILER} CMAKE_GENERATOR=${CMAKE_GENERATOR})
+if(SLUICE_SANITIZE)
+  set_property(TEST install-and-example-plugin APPEND PROPERTY ENVIRONMENT
+    CFLAGS=-fsanitize=${SLUICE_SANITIZE})
+endif()

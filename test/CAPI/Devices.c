@@ -2,7 +2,7 @@
 
 #include "Tests.h"
 
-#include <threads.h>
+#include <pthread.h>
 
 static void testFinding(void) {
   bool isListed = false;
@@ -55,10 +55,10 @@ static void testSizedStructures(void) {
   sluice_event_free(event);
 }
 
-static int checkOtherThread(void *unused) {
+static void *checkOtherThread(void *unused) {
   REQUIRE(!*sluice_last_error() && getDevice("mtia") == getDevice("mtia:0"));
   REFUSES(sluice_device_init(NULL), "'device' is null");
-  return 0;
+  return NULL;
 }
 
 static void testCurrent(void) {
@@ -72,9 +72,10 @@ static void testCurrent(void) {
   SluiceDevice *previous = NULL;
   SUCCEEDS(sluice_device_set_current(second, &previous));
   REQUIRE(previous == first && getDevice("mtia") == second);
-  thrd_t thread;
-  REQUIRE(thrd_create(&thread, checkOtherThread, NULL) == thrd_success);
-  REQUIRE(thrd_join(thread, NULL) == thrd_success);
+  // The sanitizers do not know of threads that C11's thrd_create starts.
+  pthread_t thread;
+  REQUIRE(pthread_create(&thread, NULL, checkOtherThread, NULL) == 0);
+  REQUIRE(pthread_join(thread, NULL) == 0);
   REQUIRE(strstr(sluice_last_error(), "no scope"));
   SUCCEEDS(sluice_device_set_current(first, NULL));
   REQUIRE(!sluice_device_is_initialized(second));

@@ -2,7 +2,32 @@
 
 #include "Tests.h"
 
-#include <threads.h>
+#include <pthread.h>
+
+int32_t compileEntry(const char *entry, const SluiceCompileOptions *options,
+                     SluiceExecutable **executable) {
+  char source[4096];
+  FILE *file = fopen("programs.mlir", "r");
+  REQUIRE(file);
+  size_t length = fread(source, 1, sizeof(source), file);
+  REQUIRE(length < sizeof(source) && fclose(file) == 0);
+
+  SluiceCompileOptions own = {.size = sizeof(own)};
+  if (options)
+    own = *options;
+  own.sourceName = "programs.mlir";
+  own.entry = entry;
+  int32_t code = sluice_compile(source, length, device, &own, executable);
+  // The executable must have a copy.
+  memset(source, 0, sizeof(source));
+  return code;
+}
+
+SluiceExecutable *compile(const char *entry) {
+  SluiceExecutable *executable = NULL;
+  SUCCEEDS(compileEntry(entry, NULL, &executable));
+  return executable;
+}
 
 /// Checks `affine`, with arguments in host memory, on the device of `stream`.
 static void checkAffine(SluiceExecutable *affine, SluiceStream *stream,
@@ -61,13 +86,13 @@ static void testSignature(SluiceExecutable *affine) {
           "'affine' has no result 2");
 }
 
-static int callOnTwoDevices(void *affine) {
+static void *callOnTwoDevices(void *affine) {
   static atomic_int turn;
   SluiceStream *streams[] = {NULL, getPooledStream()};
   SUCCEEDS(sluice_stream_get_pooled(getDevice("mtia:1"), 0, &streams[0]));
   for (int i = 0; i < 20; ++i)
     checkAffine(affine, streams[i % 2], (float)turn++);
-  return 0;
+  return NULL;
 }
 
 static void countNotices(void *count, const char *message) {
@@ -137,11 +162,11 @@ void testCompiling(void) {
   SUCCEEDS(sluice_executable_prepare(affine, device));
   REQUIRE(compilations == 1);
 
-  thrd_t threads[6];
+  pthread_t threads[6];
   for (int i = 0; i < 6; ++i)
-    REQUIRE(thrd_create(&threads[i], callOnTwoDevices, affine) == thrd_success);
+    REQUIRE(pthread_create(&threads[i], NULL, callOnTwoDevices, affine) == 0);
   for (int i = 0; i < 6; ++i)
-    REQUIRE(thrd_join(threads[i], NULL) == thrd_success);
+    REQUIRE(pthread_join(threads[i], NULL) == 0);
   REQUIRE(compilations == 2);
   sluice_executable_free(affine);
 }

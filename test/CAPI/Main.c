@@ -71,31 +71,6 @@ bool holdsFloats(const SluiceArray *array, const float *values, int64_t count) {
   return true;
 }
 
-int32_t compileEntry(const char *entry, const SluiceCompileOptions *options,
-                     SluiceExecutable **executable) {
-  char source[4096];
-  FILE *file = fopen("programs.mlir", "r");
-  REQUIRE(file);
-  size_t length = fread(source, 1, sizeof(source), file);
-  REQUIRE(length < sizeof(source) && fclose(file) == 0);
-
-  SluiceCompileOptions own = {.size = sizeof(own)};
-  if (options)
-    own = *options;
-  own.sourceName = "programs.mlir";
-  own.entry = entry;
-  int32_t code = sluice_compile(source, length, device, &own, executable);
-  // The executable must have a copy.
-  memset(source, 0, sizeof(source));
-  return code;
-}
-
-SluiceExecutable *compile(const char *entry) {
-  SluiceExecutable *executable = NULL;
-  SUCCEEDS(compileEntry(entry, NULL, &executable));
-  return executable;
-}
-
 /// Each setting must win over a variable that would be an error.
 static void testSettings(void) {
   int32_t value = 0;
@@ -129,9 +104,13 @@ int main(int argc, char **argv) {
   testStreams();
   testMemory();
   if (argc == 2) {
+#if SLUICE_BUILD_COMPILER
     testCompiling();
     testCalls();
     testLoading();
+#else
+    REQUIRE(!"without the compiler, --no-kernels is required");
+#endif
   }
   SUCCEEDS(sluice_synchronize(device));
   REQUIRE(getStatistics(device).bytesInUse == 0);

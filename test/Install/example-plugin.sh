@@ -18,7 +18,7 @@ export PATH="$prefix/bin:$PATH"
 
 cp -r "$source/examples/plugin" plugin
 "$cmake" -S plugin -B hpu -DCMAKE_PREFIX_PATH="$prefix" \
-  -DCMAKE_C_FLAGS='-Wall -Werror'
+  -DCMAKE_C_FLAGS="-Wall -Werror ${CFLAGS-}"
 "$cmake" --build hpu
 
 export SLUICE_PLUGINS=$scratch/hpu/libsluice_hpu.so
