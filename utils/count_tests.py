@@ -16,10 +16,14 @@ GOOGLETEST_SKIP = re.compile(r":\d+(?:: Skipped)?\n(.+)")
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
+    parser.add_argument(
+        "--skipped", action="append", default=[], metavar="REASON", help="counts one more skip"
+    )
+    arguments = parser.parse_args()
+    folder = arguments.folder
 
     passed = failed = 0
-    skips: Counter[str] = Counter()
+    skips: Counter[str] = Counter(arguments.skipped)
     for report in folder.glob("*.xml"):
         for case in ElementTree.parse(report).iter("testcase"):
             output = case.findtext("system-out", "")

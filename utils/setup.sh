@@ -4,6 +4,9 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/sluice-build
+# For run_tests: what starts CTest, and why a check was left out beforehand.
+launcher=()
+skipped=
 
 say() { echo "sluice: $*" >&2; }
 die() {
@@ -117,6 +120,18 @@ need_gpu_toolkits() {
   export CUDA_HOME
 }
 
+# need_test_tools: all that the tests need, but for Python.
+need_test_tools() {
+  [[ $root != *[[:space:]]* ]] || die "lit cannot run tests from a path with a" \
+    "space: '$root'. Building and utils/run.sh work there."
+  need_compiler
+  need_gpu_toolkits
+  is_debian_12 && export SLUICE_TEST_REQUIRE_TOOLKITS=1
+  need_packages llvm-22-tools=mlir libgtest-dev='<gtest/gtest.h>' \
+    libgmock-dev='<gmock/gmock.h>' libbenchmark-dev='<benchmark/benchmark.h>' \
+    libclang-rt-22-dev=- locales=-
+}
+
 # quietly COMMAND...: shows the command's output only if it fails.
 quietly() {
   local output
@@ -146,4 +161,16 @@ build() {
   say "building in $folder"
   ninja -C "$folder" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "$@" \
     >&2 </dev/null || die "the build failed"
+}
+
+# run_tests PRESET FOLDER [CTEST_ARGUMENT]...: ends with the totals, and the
+# reason for each skip.
+run_tests() {
+  local report=$root/$2/test-results status=0
+  rm -rf "$report"
+  mkdir "$report"
+  (cd "$root" && "${launcher[@]}" ctest --preset "$1" --parallel "$(nproc)" \
+    --progress --output-junit "$report/ctest.xml" "${@:3}") || status=$?
+  "$python" "$root/utils/count_tests.py" "$report" ${skipped:+"--skipped=$skipped"}
+  return "$status"
 }
