@@ -2,6 +2,7 @@
 
 #include "Literal.h"
 
+#include "sluice/Support/Limits.h"
 #include "sluice/Support/Strings.h"
 
 #include "llvm/ADT/APFloat.h"
@@ -42,6 +43,10 @@ static Status outOfRange(StringRef text, ElementType type) {
 }
 
 static Result<uint64_t> parseFloat(StringRef text, ElementType type) {
+  if (text.size() > limits::kNumberLength)
+    return invalid("a number has more than ", limits::kNumberLength,
+                   " characters");
+
   // from_chars judges the syntax. APFloat rounds, once, to any type.
   double value = 0;
   auto [end, error] = std::from_chars(text.begin(), text.end(), value);
@@ -111,13 +116,14 @@ Result<HostArray> sluice::parseLiteral(StringRef text) {
     }
   }
 
-  SLUICE_TRY_ASSIGN(HostArray array, HostArray::create(*type, shape));
-  int64_t count = array.getNumElements();
+  SLUICE_TRY_ASSIGN(int64_t size, computeByteSize(*type, shape));
+  int64_t count = size / int64_t(getByteSize(*type));
   bool fills = elements.size() == 1;
   if (!fills && int64_t(elements.size()) != count)
     return invalid(formatShape(shape, *type), " has ", count,
                    count == 1 ? " element" : " elements", ", but ",
                    elements.size(), " values were given");
+  SLUICE_TRY_ASSIGN(HostArray array, HostArray::create(*type, shape));
   for (int64_t i = 0; i < count; ++i)
     array.setBits(i, elements[fills ? 0 : i]);
   return array;

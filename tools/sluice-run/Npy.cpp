@@ -111,8 +111,10 @@ private:
       return invalid("structured .npy types are not supported");
     SLUICE_TRY_ASSIGN(StringRef description, parseString());
     header.isBigEndian = description.starts_with(">");
+    StringRef given =
+        description.drop_front(description.find_first_of("<>|=") == 0 ? 1 : 0);
     for (auto [code, type] : kTypeCodes) {
-      if (description.ltrim("<>|=") == StringRef(code)) {
+      if (given == StringRef(code)) {
         header.elementType = type;
         return {};
       }

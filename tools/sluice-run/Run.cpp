@@ -190,6 +190,11 @@ Status sluice::runProgram(const RunOptions &options,
                           llvm::raw_fd_ostream &out) {
   setActivity("reading the inputs");
   SLUICE_TRY_ASSIGN(std::vector<OutputFile> files, resolveOutputs(options));
+  if (auto count = llvm::count(options.inputs, "-") + int(options.file == "-");
+      count > 1)
+    return invalid(concat("standard input can be read only once, but '-' is "
+                          "given ",
+                          count, " times"));
   std::vector<HostArray> inputs;
   for (const std::string &input : options.inputs) {
     SLUICE_TRY_ASSIGN(HostArray array, readInput(input));

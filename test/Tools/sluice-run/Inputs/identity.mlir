@@ -6,6 +6,7 @@ func.func @bf16(%x: tensor<?xbf16>) -> tensor<?xbf16> { return %x : tensor<?xbf1
 func.func @f64(%x: tensor<?xf64>) -> tensor<?xf64> { return %x : tensor<?xf64> }
 func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> { return %x : tensor<?xf32> }
 func.func @cube(%x: tensor<?x?x?xi16>) -> tensor<?x?x?xi16> { return %x : tensor<?x?x?xi16> }
+func.func @scalar(%x: tensor<f32>) -> tensor<f32> { return %x : tensor<f32> }
 func.func @scalars(%a: i1, %b: i8, %c: index, %d: f16, %e: bf16, %f: f64, %g: tensor<f32>)
     -> (tensor<f32>, f64, bf16, f16, index, i8, i1) {
   return %g, %f, %e, %d, %c, %b, %a : tensor<f32>, f64, bf16, f16, index, i8, i1

@@ -15,6 +15,8 @@ np.save("both.npy", np.asfortranarray(cube).astype(">u2"))
 np.save("big-f64.npy", np.array([0.1, -2], ">f8"))
 np.save("bool.npy", np.uint8([1, 0, 2]).view(bool))
 np.save("bf16.npy", np.array([1.5, -3], bfloat16))
+np.save("no-elements.npy", np.zeros((2, 0, 3), ">i2", order="F"))
+np.save("scalar.npy", np.array(-1.5, ">f4"))
 np.save("lr=0.1 é.npy", np.float16([0.5]))
 
 np.save("complex.npy", np.zeros(2, np.complex64))
@@ -30,6 +32,7 @@ Path("version9.npy").write_bytes(good[:6] + b"\x09" + good[7:])
 
 for name, header in {
     "garbage": "{'descr': ???}",
+    "two-orders": "{'descr': '|>i2', 'fortran_order': False, 'shape': (0,)}",
     "no-shape": "{'descr': '<i2', 'fortran_order': False}",
     "negative": "{'descr': '<i2', 'fortran_order': False, 'shape': (-1,)}",
     "long-extent": f"{{'descr': '<i2', 'fortran_order': False, 'shape': ({2**64},)}}",
