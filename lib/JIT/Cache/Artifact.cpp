@@ -56,7 +56,7 @@ struct Writer {
   std::string bytes;
 };
 
-/// Once it runs out of bytes, it reads zeros.
+/// Once it has met damage, it reads zeros.
 struct Reader {
   void operator()(auto &...values) { (read(values), ...); }
 
@@ -66,40 +66,45 @@ struct Reader {
       value = T();
       take(sizeof(T)).copy(reinterpret_cast<char *>(&value), sizeof(T));
     } else if constexpr (std::ranges::range<T>) {
-      value = T(readCount());
+      // Each kind of element is a word, or holds a count.
+      value = T(readCount(sizeof(size_t)));
       for (auto &element : value)
         read(element);
     } else {
       visitFields(value, *this);
     }
   }
-  void read(std::string &text) { text = take(readCount()); }
+  void read(bool &value) {
+    uint8_t byte = 0;
+    read(byte);
+    isDamaged |= byte > 1;
+    value = byte != 0;
+  }
+  void read(std::string &text) { text = take(readCount(1)); }
   template <typename T>
   void read(std::optional<T> &value) {
-    uint8_t isPresent = 0;
+    bool isPresent = false;
     read(isPresent);
     if (isPresent)
       read(value.emplace());
   }
 
-  /// An element takes at least a byte, which bounds what is allocated.
-  size_t readCount() {
+  /// An element takes at least `leastBytes`, which bounds what is allocated.
+  size_t readCount(size_t leastBytes) {
     size_t count = 0;
     read(count);
-    return has(count) ? count : 0;
+    isDamaged |= count > bytes.size() / leastBytes;
+    return isDamaged ? 0 : count;
   }
   std::string_view take(size_t size) {
-    std::string_view taken = bytes.substr(0, has(size) ? size : 0);
+    isDamaged |= size > bytes.size();
+    std::string_view taken = bytes.substr(0, isDamaged ? 0 : size);
     bytes.remove_prefix(taken.size());
     return taken;
   }
-  bool has(size_t size) {
-    isShort |= size > bytes.size();
-    return !isShort;
-  }
 
   std::string_view bytes;
-  bool isShort = false;
+  bool isDamaged = false;
 };
 } // namespace
 
@@ -109,11 +114,22 @@ std::string Artifact::serialize() const {
   return std::move(writer.bytes);
 }
 
+/// Whether `parameter` is safe to index tables and arrays with.
+static bool isWellFormed(const Parameter &parameter) {
+  return parameter.kind <= Parameter::Kind::MemRef &&
+         parameter.elementType <= ElementType::F64 &&
+         parameter.space <= MemorySpace::Device &&
+         (!parameter.layout ||
+          parameter.layout->strides.size() == parameter.shape.size());
+}
+
 std::optional<Artifact> Artifact::deserialize(std::string_view bytes) {
   Artifact artifact;
   Reader reader{bytes};
   reader(artifact);
-  if (reader.isShort || !reader.bytes.empty())
+  if (reader.isDamaged || !reader.bytes.empty() ||
+      !std::ranges::all_of(artifact.signature.arguments, isWellFormed) ||
+      !std::ranges::all_of(artifact.signature.results, isWellFormed))
     return std::nullopt;
   return artifact;
 }
