@@ -113,14 +113,27 @@ LogicalResult sluice::lowering::lowerPrints(ModuleState &state, Operation *root,
 void sluice::lowering::emitHostPrintf(Emitter &emit, StringRef format,
                                       ValueRange values) {
   Type pointer = emit.getPointerType();
-  auto call = [&](StringRef name, bool isVariadic, ValueRange arguments) {
-    auto type =
-        LLVM::LLVMFunctionType::get(emit.getI32Type(), pointer, isVariadic);
-    LLVM::CallOp::create(emit, emit.declare(name, type), arguments);
+  Type integer = emit.getI32Type();
+  auto call = [&](Type result, StringRef name, ValueRange arguments,
+                  ValueRange variadic = {}) {
+    auto type = LLVM::LLVMFunctionType::get(
+        result, llvm::to_vector(arguments.getTypes()), name == "printf");
+    auto all = llvm::to_vector_of<Value>(arguments);
+    llvm::append_range(all, variadic);
+    return LLVM::CallOp::create(emit, emit.declare(name, type), all)
+        .getResult();
   };
-  SmallVector<Value> arguments = {emit.string(format)};
-  llvm::append_range(arguments, values);
-  call("printf", /*isVariadic=*/true, arguments);
+
+  // The process's locale would choose the decimal point. For no categories,
+  // glibc's newlocale gives the C locale, which is static and is never freed.
+  Value outer;
+  if (llvm::any_of(values.getTypes(), llvm::IsaPred<FloatType>))
+    outer = call(pointer, "uselocale",
+                 call(pointer, "newlocale",
+                      {emit.i32(0), emit.string("C"), emit.null()}));
+  call(integer, "printf", emit.string(format), values);
+  if (outer)
+    call(pointer, "uselocale", outer);
   if (!format.ends_with("\n"))
     return;
 
@@ -129,6 +142,5 @@ void sluice::lowering::emitHostPrintf(Emitter &emit, StringRef format,
     LLVM::GlobalOp::create(top, pointer, /*isConstant=*/false,
                            LLVM::Linkage::External, "stdout", Attribute());
   }
-  call("fflush", /*isVariadic=*/false,
-       emit.load(pointer, emit.addressOf("stdout"), 0));
+  call(integer, "fflush", emit.load(pointer, emit.addressOf("stdout"), 0));
 }

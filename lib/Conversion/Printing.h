@@ -17,6 +17,7 @@ mlir::LogicalResult lowerPrints(ModuleState &state, mlir::Operation *root,
                                 EmitPrintf emitPrintf);
 
 /// Prints to the process's standard output, which is flushed after each line.
+/// Numbers are written as in the C locale.
 void emitHostPrintf(Emitter &emit, llvm::StringRef format,
                     mlir::ValueRange values);
 

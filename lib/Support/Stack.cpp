@@ -3,6 +3,7 @@
 #include "sluice/Support/Stack.h"
 #include "sluice/Support/Strings.h"
 
+#include <clocale>
 #include <csignal>
 #include <system_error>
 
@@ -78,14 +79,20 @@ Result<pthread_t> sluice::startThread(const char *name, size_t stackBytes,
 }
 
 Status sluice::runWithStack(size_t bytes, const std::function<void()> &body) {
+  auto run = [&] {
+    // For no categories glibc gives the C locale, which is never freed.
+    locale_t outer = uselocale(newlocale(0, "C", nullptr));
+    body();
+    uselocale(outer);
+  };
   if (std::optional<StackRoom> room = getStackRoom();
       room && room->left >= bytes) {
-    body();
+    run();
     return {};
   }
 
   SLUICE_TRY_ASSIGN(pthread_t thread,
-                    startThread("sluice-compiler", bytes, body));
+                    startThread("sluice-compiler", bytes, run));
   // `body` uses the caller's frames, which a cancellation would take away.
   int cancellation = 0;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);

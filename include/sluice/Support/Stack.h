@@ -26,7 +26,8 @@ Result<pthread_t> startThread(const char *name, size_t stackBytes,
                               std::function<void()> body);
 
 /// Calls `body` with `bytes` of stack: here if this thread has them, and
-/// otherwise on a new thread, which it waits for.
+/// otherwise on a new thread, which it waits for. Either way it runs in the C
+/// locale, since LLVM and MLIR use isalpha, tolower and snprintf.
 Status runWithStack(size_t bytes, const std::function<void()> &body);
 
 } // namespace sluice
