@@ -25,6 +25,16 @@ Status sluice::checkSourceSize(size_t bytes, StringRef name) {
                  " bytes, and the limit is ", limits::kSourceBytes)};
 }
 
+/// The parser would report wide text as an unknown op of one letter.
+static Status checkEncoding(StringRef text, StringRef name) {
+  if (text.take_front(4).count('\0') < 2 &&
+      !llvm::hasUTF16ByteOrderMark({text.data(), text.size()}))
+    return {};
+  return {StatusCode::InvalidArgument,
+          concat(name, ":0:0: error: the text is UTF-32, or UTF-16 that is "
+                       "damaged or has no byte order mark; save it as UTF-8")};
+}
+
 Result<SourceBuffer> sluice::loadSource(StringRef contents, StringRef name) {
   SLUICE_TRY(checkSourceSize(contents.size(), name));
   // Bytecode starts with neither mark.
@@ -34,8 +44,10 @@ Result<SourceBuffer> sluice::loadSource(StringRef contents, StringRef name) {
       llvm::convertUTF16ToUTF8String(bytes, converted))
     contents = converted;
   contents.consume_front("\xEF\xBB\xBF");
-  if (!isBytecode({contents, name}))
+  if (!isBytecode({contents, name})) {
+    SLUICE_TRY(checkEncoding(contents, name));
     SLUICE_TRY(checkTextNesting(contents, name));
+  }
 
   // Bytecode refers to its resources in place, at the alignment they declare.
   auto buffer = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(
