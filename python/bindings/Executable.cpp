@@ -58,7 +58,7 @@ static SluiceRacePolicy readRacePolicy(const std::string &name) {
 /// Gives the bytes of `source`, and a file's name unless there is one.
 static std::string readSource(nb::handle source, Text &name) {
   if (nb::isinstance<nb::str>(source))
-    return nb::cast<std::string>(source);
+    return encode(nb::borrow<nb::str>(source));
   nb::object content = nb::borrow(source);
   if (nb::hasattr(source, "__fspath__")) {
     name = name.value_or(readPath(source));
@@ -75,11 +75,13 @@ static std::string readSource(nb::handle source, Text &name) {
 
 static Executable *compile(nb::handle source, nb::handle device,
                            const Text &entry, const Text &target,
-                           Text sourceName, std::optional<bool> fuse,
-                           const std::string &races, int32_t maxStreams,
-                           std::optional<bool> replay, nb::handle scheduleGraph,
-                           bool remarks, std::optional<bool> cache,
-                           nb::handle cacheDirectory, uint64_t cacheSize) {
+                           const std::optional<nb::str> &name,
+                           std::optional<bool> fuse, const std::string &races,
+                           int32_t maxStreams, std::optional<bool> replay,
+                           nb::handle scheduleGraph, bool remarks,
+                           std::optional<bool> cache, nb::handle cacheDirectory,
+                           uint64_t cacheSize) {
+  Text sourceName = name ? encode(*name) : Text();
   std::string bytes = readSource(source, sourceName);
   Text graphPath = readOptionalPath(scheduleGraph);
   Text cachePath = readOptionalPath(cacheDirectory);
@@ -189,7 +191,7 @@ static void bindParameter(nb::module_ &module) {
                    })
       .def_prop_ro("is_on_device", [](Info &self) { return self.isOnDevice; })
       .def_prop_ro("is_written", [](Info &self) { return self.isWritten; })
-      .def_prop_ro("location", [](Info &self) { return self.location; })
+      .def_prop_ro("location", [](Info &self) { return decode(self.location); })
       .def("__repr__", [](Info &self) { return self.typeName; });
 }
 

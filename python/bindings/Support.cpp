@@ -11,9 +11,14 @@ using namespace sluice::python;
 
 static thread_local ReleasedGIL *innermost = nullptr;
 
-/// A diagnostic quotes its source, which may hold any bytes.
-static nb::object decode(const std::string &text) {
+nb::object python::decode(std::string_view text) {
   return take(PyUnicode_DecodeUTF8(text.data(), text.size(), "replace"));
+}
+
+std::string python::encode(const nb::str &text) {
+  auto bytes = nb::borrow<nb::bytes>(
+      take(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape")));
+  return {bytes.c_str(), bytes.size()};
 }
 
 static nb::module_ importErrors() {

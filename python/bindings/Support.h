@@ -8,6 +8,7 @@
 #include <nanobind/nanobind.h>
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace sluice::python {
@@ -45,6 +46,11 @@ inline nb::object take(PyObject *result) {
 }
 
 std::string getTypeName(nb::handle object);
+
+/// A str of text that may not be UTF-8, such as a path or a line of a source.
+nb::object decode(std::string_view text);
+/// UTF-8, with the bytes that Python escaped when it read a path or a file.
+std::string encode(const nb::str &text);
 
 /// The bytes of a str, bytes or os.PathLike path.
 std::string readPath(nb::handle path);
