@@ -5,6 +5,7 @@
 #include "sluice/JIT/Compiler.h"
 #include "sluice/Runtime/Boundary.h"
 #include "sluice/Runtime/Code.h"
+#include "sluice/Runtime/CompileScope.h"
 
 using namespace sluice;
 using namespace sluice::runtime;
@@ -108,9 +109,13 @@ int32_t sluice_compile(const char *source, size_t length, SluiceDevice *device,
       CompileOptions own = common;
       if (next.getType() != first.getType())
         own.target.reset();
-      SLUICE_TRY_ASSIGN(Executable compiled, compile(text, next, own));
-      return std::shared_ptr<Code>(
-          std::make_shared<CompiledCode>(std::move(compiled)));
+      std::shared_ptr<Code> code;
+      SLUICE_TRY(runInCompileScope([&]() -> Status {
+        SLUICE_TRY_ASSIGN(Executable compiled, compile(text, next, own));
+        code = std::make_shared<CompiledCode>(std::move(compiled));
+        return {};
+      }));
+      return code;
     };
     return store(createExecutable(first, std::move(makeCode)), executable);
   });

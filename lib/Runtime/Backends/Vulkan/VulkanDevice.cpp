@@ -2,6 +2,7 @@
 
 #include "Backends/Vulkan/VulkanDevice.h"
 #include "Backends/Vulkan/VulkanStream.h"
+#include "BlockedSignals.h"
 #include "Process.h"
 #include "Trace/Hooks.h"
 
@@ -57,6 +58,7 @@ static Result<VkDevice> createDevice(const Adapter &adapter) {
                               static_cast<uint32_t>(extensions.size()),
                           .ppEnabledExtensionNames = extensions.data(),
                           .pEnabledFeatures = &of10};
+  BlockedSignals forDriversThreads;
   VkDevice device = VK_NULL_HANDLE;
   SLUICE_TRY(check("vkCreateDevice",
                    vkCreateDevice(adapter.handle, &info, nullptr, &device)));

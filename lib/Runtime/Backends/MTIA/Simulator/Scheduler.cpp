@@ -1,10 +1,10 @@
 //===- Scheduler.cpp - Runs simulated streams -----------------------------===//
 
 #include "Scheduler.h"
+#include "BlockedSignals.h"
 
 #include <algorithm>
 #include <cfenv>
-#include <csignal>
 #include <pthread.h>
 
 using namespace sluice::simulator;
@@ -124,16 +124,9 @@ bool Scheduler::keepSpareThread() {
   auto body = [](void *self) -> void * {
     static_cast<Scheduler *>(self)->work();
   };
-  // The thread takes none of the application's signals, but for a crash.
-  sigset_t mask;
-  sigfillset(&mask);
-  for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGPROF})
-    sigdelset(&mask, signal);
-  sigset_t previous;
-  pthread_sigmask(SIG_BLOCK, &mask, &previous);
+  sluice::runtime::BlockedSignals forNewThread;
   if (pthread_t thread; pthread_create(&thread, &attributes, body, this) == 0)
     ++idleThreads;
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   pthread_attr_destroy(&attributes);
   return idleThreads > 0;
 }
