@@ -4,6 +4,7 @@ set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${environment})
 
 add_subdirectory(Unit)
 add_subdirectory(Drivers)
+add_subdirectory(Load)
 
 if(SLUICE_BUILD_COMPILER)
   find_program(SLUICE_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR}
