@@ -29,6 +29,8 @@ if(SLUICE_BUILD_COMPILER)
     sluice_mlir_plugin
     sluice_mtia_sim
   )
+  add_subdirectory(Fuzz)
+  add_subdirectory(Portability)
   if(TARGET sluice-python)
     add_subdirectory(Python)
   endif()
