@@ -34,10 +34,16 @@ nanobind_add_module(sluice-python NB_DOMAIN sluice NB_SUPPRESS_WARNINGS
   bindings/Import.cpp
   bindings/Module.cpp
   bindings/Settings.cpp
+  bindings/Shutdown.cpp
   bindings/Stream.cpp
   bindings/Support.cpp
 )
 target_link_libraries(sluice-python PRIVATE SluiceCompiler)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+  bindings/Shutdown.cpp)
+file(STRINGS bindings/Shutdown.cpp wrapped REGEX "^SLUICE_WRAP")
+list(TRANSFORM wrapped REPLACE "^SLUICE_WRAP.([^,]+),.*" "LINKER:--wrap=\\1")
+target_link_options(sluice-python PRIVATE ${wrapped})
 sluice_export_only(sluice-python PyInit__sluice)
 target_compile_options(nanobind-static-ps PRIVATE -w)
 add_dependencies(sluice-python sluice_mtia_sim)

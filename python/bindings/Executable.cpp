@@ -27,6 +27,9 @@ Executable::Executable(SluiceExecutable *handle)
 }
 
 Executable::~Executable() {
+  // During shutdown its work could be behind a host function that never ends.
+  if (!Py_IsInitialized())
+    return;
   ReleasedGIL released;
   sluice_executable_free(handle);
   released.end();

@@ -161,7 +161,7 @@ static Buffer consume(nb::handle capsule, Managed &managed, bool isReadOnly) {
     // A producer's deleter takes the GIL, which ours does safely at exit.
     if (HeldGIL gil; gil && finished->deleter) {
       nb::error_scope pending;
-      finished->deleter(finished);
+      callOrSleep([&] { finished->deleter(finished); });
     }
   };
   SluiceArray array;

@@ -3,7 +3,6 @@
 #include "Support.h"
 
 #include <cstdio>
-#include <unistd.h>
 #include <utility>
 
 using namespace sluice;
@@ -63,25 +62,12 @@ void python::warnOfDiagnostic(void *context, const char *message) {
   warn("CompileWarning", message);
 }
 
-/// Before 3.14, Python ends a thread that asks for the GIL during shutdown by
-/// unwinding its stack, which aborts the process in the first noexcept frame.
-/// Such a thread sleeps instead, as it does in later versions.
-template <typename Function>
-static void acquireOrSleep(Function acquire) {
-  try {
-    acquire();
-  } catch (...) {
-    while (true)
-      pause();
-  }
-}
-
 ReleasedGIL::ReleasedGIL()
     : outer(std::exchange(innermost, this)), state(PyEval_SaveThread()) {}
 
 void ReleasedGIL::end() {
   innermost = outer;
-  acquireOrSleep([&] { PyEval_RestoreThread(state); });
+  PyEval_RestoreThread(state);
 }
 
 void ReleasedGIL::report(int32_t code) {
@@ -98,7 +84,7 @@ void ReleasedGIL::report(int32_t code) {
 
 HeldGIL::HeldGIL() : isHeld(Py_IsInitialized()) {
   if (isHeld)
-    acquireOrSleep([&] { state = PyGILState_Ensure(); });
+    state = PyGILState_Ensure();
 }
 
 HeldGIL::~HeldGIL() {

@@ -9,6 +9,7 @@
 
 #include <string>
 #include <string_view>
+#include <unistd.h>
 #include <vector>
 
 namespace sluice::python {
@@ -58,6 +59,20 @@ std::string readPath(nb::handle path);
 /// The SluiceMessageHandlers that make a SyncWarning and a CompileWarning.
 void warnOfSync(void *context, const char *message);
 void warnOfDiagnostic(void *context, const char *message);
+
+/// Before 3.14, Python ends a thread that asks for the GIL during shutdown by
+/// unwinding its stack, which aborts the process in the first noexcept frame.
+/// Such a thread sleeps instead, as it does in later versions. Shutdown.cpp
+/// does this for Python's own functions.
+template <typename Function>
+auto callOrSleep(Function function) {
+  try {
+    return function();
+  } catch (...) {
+    while (true)
+      pause();
+  }
+}
 
 /// A stretch of time in which this thread does not hold the GIL. It collects
 /// the thread's warnings, since the C API could not pass on the exception that

@@ -67,3 +67,46 @@ assert os.wait()[1] == 0
 """
     output = run_python(START + script, DEVICE="cpu", PYTHONWARNINGS="ignore")
     assert "forked after Sluice was initialised" in output
+
+
+def test_exit_inside_a_host_function_with_work_behind_it(run_python, device):
+    script = """
+began = threading.Event()
+def spin():
+    began.set()
+    while True:
+        time.sleep(0.001)
+x = sluice.from_dlpack(numpy.ones(4, "f")).to(add.device, copy=True)
+sluice.get_device_module(add.device).current_stream().call_host(spin)
+x = add(x, x)
+began.wait()
+# The frames of `spin` keep this module's globals alive, but not those of sys.
+sys.freed_at_exit = add
+del add
+"""
+    assert run_python(START + script, DEVICE=device) == ""
+
+
+def test_exit_while_a_daemon_thread_compiles(run_python):
+    script = """
+began = threading.Event()
+def work():
+    while True:
+        began.set()
+        sluice.compile(pathlib.Path(sys.argv[1]), "cpu", entry="negate", cache=False)
+threading.Thread(target=work, daemon=True).start()
+began.wait()
+"""
+    assert run_python(START + script, DEVICE="cpu") == ""
+
+
+def test_forked_workers_run_what_their_parent_compiled(run_python):
+    script = """
+import multiprocessing
+def double(n):
+    x = numpy.full(1 << 16, n, "f")
+    return int(add(x, x).numpy()[-1])
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    print(pool.map(double, range(4)), double(4))
+"""
+    assert run_python(START + script, DEVICE="cpu", PYTHONWARNINGS="ignore") == "[0, 2, 4, 6] 8\n"
