@@ -10,6 +10,7 @@ using namespace sluice;
 using namespace sluice::runtime::vulkan;
 
 static Adapter makeAdapter(bool hasFeatures) {
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization)
   Adapter adapter = {};
   std::memset(&adapter.features, hasFeatures, sizeof(Features));
   adapter.properties11.subgroupSupportedOperations = hasFeatures ? ~0u : 0;
