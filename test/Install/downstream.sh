@@ -12,8 +12,8 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 "$cmake" --install "$build" --prefix "$scratch/first" >/dev/null
-mv first moved
-prefix=$scratch/moved
+prefix="$scratch/moved à côté"
+mv first "$prefix"
 if grep -r -F -e "$source" -e "$build" -e "$scratch" --include='*.cmake' "$prefix"; then
   exit 1
 fi
@@ -38,4 +38,7 @@ build embedding all -DCMAKE_NO_SYSTEM_FROM_IMPORTED=ON -DCMAKE_C_FLAGS="-std=c99
 libraries=$(ldd embedding/framework)
 [[ $libraries == *"libsluice_runtime.so => $prefix/"* && $libraries != *LLVM* ]]
 
+# lit cannot run tests from a path with a space.
+mv "$prefix" moved
+prefix=$scratch/moved
 build pass check
