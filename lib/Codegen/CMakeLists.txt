@@ -19,6 +19,7 @@ add_sluice_mlir_library(SluiceCodegen
   Cooperative/Reductions.cpp
   Cooperative/StructureKernels.cpp
   Cooperative/Subgroups.cpp
+  Deallocation.cpp
   Destinations.cpp
   FusedNests.cpp
   Fusion/Fuse.cpp

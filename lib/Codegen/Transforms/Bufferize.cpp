@@ -1,5 +1,6 @@
 //===- Bufferize.cpp - Put tensors in device memory -----------------------===//
 
+#include "Deallocation.h"
 #include "Destinations.h"
 #include "Utils.h"
 #include "sluice/Codegen/Passes.h"
@@ -54,6 +55,10 @@ static void protectProgram(func::FuncOp function) {
   });
 }
 
+static void unprotect(Operation *op) {
+  op->removeDiscardableAttr(BufferizationDialect::kManualDeallocation);
+}
+
 static LogicalResult bufferize(ModuleOp module) {
   bufferization::OneShotBufferizationOptions options;
   options.bufferizeFunctionBoundaries = true;
@@ -72,14 +77,14 @@ static void addCleanup(OpPassManager &pm) {
   pm.addPass(createCSEPass());
 }
 
-/// Turns `bufferization.dealloc` into frees that follow each buffer's last use.
+/// Turns `bufferization.dealloc` into frees.
 static void addDeallocationLowering(OpPassManager &pm) {
+  // This drops the buffers that are never owned, before pairs are compared.
+  pm.addPass(createCanonicalizerPass());
   pm.addPass(bufferization::createBufferDeallocationSimplificationPass());
   pm.addPass(bufferization::createLowerDeallocationsPass());
   pm.addPass(createConvertBufferizationToMemRefPass());
   addCleanup(pm);
-  pm.addNestedPass<func::FuncOp>(
-      bufferization::createOptimizeAllocationLivenessPass());
 }
 
 namespace {
@@ -123,14 +128,16 @@ void BufferizePass::runOnOperation() {
         return containsOp(function, hasBranchLoop);
       })) {
     SymbolTableCollection symbols;
-    for (func::FuncOp function : functions)
+    for (func::FuncOp function : functions) {
+      SmallVector<Operation *> local = freeLocalBuffers(function);
       if (failed(bufferization::deallocateBuffersOwnershipBased(function, {},
                                                                 symbols)))
         return signalPassFailure();
+      llvm::for_each(local, unprotect);
+    }
   }
   if (failed(run(addDeallocationLowering)))
     return signalPassFailure();
-  module.walk([](Operation *op) {
-    op->removeDiscardableAttr(BufferizationDialect::kManualDeallocation);
-  });
+  llvm::for_each(functions, freeEarly);
+  module.walk(unprotect);
 }
