@@ -36,6 +36,7 @@ add_sluice_mlir_library(SluiceConversion
   SPIRV/Generator.cpp
   SPIRV/Shader.cpp
   SPIRV/ShaderInterface.cpp
+  StackChecks.cpp
   Symbols.cpp
   Targets.cpp
   UpstreamOps.cpp

@@ -20,7 +20,8 @@ enum class EntryPoint {
 #include "sluice/Runtime/EntryPoints.def"
 };
 
-/// Marks a call that still lacks its first argument and its status check.
+/// Marks a call that still lacks its first argument and its status check, or
+/// an alloca that lacks its check of the stack.
 inline constexpr llvm::StringLiteral kCheckedAttr = "sluice.checked";
 /// Marks an alloca of bytes that will share its memory with the others.
 inline constexpr llvm::StringLiteral kScratchAttr = "sluice.scratch";
@@ -116,8 +117,9 @@ public:
   using Adaptor = typename Op::Adaptor;
   using Values = llvm::SmallVector<mlir::Value>;
 
-  explicit Lowering(ModuleState &state)
-      : mlir::ConvertOpToLLVMPattern<Op>(state.converter), state(state) {}
+  explicit Lowering(ModuleState &state, mlir::PatternBenefit benefit = 1)
+      : mlir::ConvertOpToLLVMPattern<Op>(state.converter, benefit),
+        state(state) {}
 
 private:
   virtual mlir::FailureOr<Values> lower(Op op, Adaptor adaptor,

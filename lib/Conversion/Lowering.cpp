@@ -92,6 +92,7 @@ LogicalResult lowering::lowerToLLVM(ModuleOp module,
       failed(lowerGlobals(state)))
     return failure();
 
+  checkStackUse(state);
   for (auto function : module.getOps<func::FuncOp>()) {
     releaseHandles(state, function);
     restoreStackInLoops(state, function);

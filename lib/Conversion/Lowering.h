@@ -66,6 +66,9 @@ void populateUpstreamPatterns(const mlir::LLVMTypeConverter &converter,
 void releaseHandles(ModuleState &state, mlir::func::FuncOp function);
 /// Frees what `memref.alloca` takes in the body of a loop after each trip.
 void restoreStackInLoops(ModuleState &state, mlir::func::FuncOp function);
+/// Makes deep calls fail when little stack is left, and puts kCheckedAttr on
+/// each `memref.alloca` that has to do the same.
+void checkStackUse(ModuleState &state);
 /// Replaces each scope with its body, between calls that enter and leave it.
 void inlineScopes(ModuleState &state, mlir::func::FuncOp function);
 /// Replaces the marks of `sluice-internal-mark-replay` with calls.

@@ -13,6 +13,7 @@ using namespace sluice::lowering;
 
 constexpr uint64_t kRuntimeAlignment = 256;
 constexpr uint64_t kMallocAlignment = 16;
+constexpr uint64_t kStackAlignment = 16;
 
 static Value isNegative(Emitter &emit, Value value) {
   return LLVM::ICmpOp::create(emit, LLVM::ICmpPredicate::slt, value,
@@ -123,24 +124,47 @@ static Value allocateMemRef(Emitter &emit, MemRefType type,
   return descriptor;
 }
 
+static void check(Emitter &emit, LLVM::ICmpPredicate predicate, Value lhs,
+                  Value rhs, StringRef message) {
+  AssertOp::create(emit, LLVM::ICmpOp::create(emit, predicate, lhs, rhs),
+                   message, ValueRange());
+}
+
+static void checkSize(Emitter &emit, Value size) {
+  check(emit, LLVM::ICmpPredicate::sge, size, emit.i64(0),
+        "the size of an allocation is negative or too large");
+}
+
 /// A kernel has no call through which to reach the runtime.
 static Value callMalloc(Emitter &emit, Value size) {
-  auto check = [&](LLVM::ICmpPredicate predicate, Value lhs, Value rhs,
-                   StringRef message) {
-    AssertOp::create(emit, LLVM::ICmpOp::create(emit, predicate, lhs, rhs),
-                     message, ValueRange());
-  };
-  check(LLVM::ICmpPredicate::sge, size, emit.i64(0),
-        "the size of an allocation is negative or too large");
+  checkSize(emit, size);
   LLVM::LLVMFuncOp malloc =
       emit.declare("malloc", LLVM::LLVMFunctionType::get(emit.getPointerType(),
                                                          emit.getI64Type()));
   // malloc(0) may give null.
   Value atLeastOne = LLVM::SMaxOp::create(emit, size, emit.i64(1));
   Value pointer = LLVM::CallOp::create(emit, malloc, atLeastOne).getResult();
-  check(LLVM::ICmpPredicate::ne, pointer, emit.null(),
+  check(emit, LLVM::ICmpPredicate::ne, pointer, emit.null(),
         "out of memory in a kernel");
   return pointer;
+}
+
+static Value takeStack(Emitter &emit, Value size) {
+  checkSize(emit, size);
+  LLVM::LLVMFuncOp hasRoom = emit.declare(
+      "sluice_has_stack_for",
+      LLVM::LLVMFunctionType::get(emit.getI1Type(), emit.getI64Type()));
+  Value fits = LLVM::CallOp::create(emit, hasRoom, size).getResult();
+  Value bytes =
+      UnrealizedConversionCastOp::create(emit, emit.getIndexType(), size)
+          .getResult(0);
+  AssertOp::create(emit, fits,
+                   "stack overflow: no room for a 'memref.alloca' of {0} bytes",
+                   bytes);
+  // One of a constant size would be moved into the frame, ahead of the check.
+  Value granted = LLVM::SelectOp::create(emit, fits, size, emit.i64(0));
+  return LLVM::AllocaOp::create(emit, emit.getPointerType(), emit.getI8Type(),
+                                granted, kStackAlignment);
 }
 
 static Value getAllocation(Emitter &emit, Value memref) {
@@ -190,6 +214,22 @@ struct MemRefAllocLowering : Lowering<memref::AllocOp> {
     return Values{allocateMemRef(
         emit, op.getType(), adaptor.getDynamicSizes(), alignment,
         {allocate, inKernel ? kMallocAlignment : kRuntimeAlignment})};
+  }
+};
+
+/// Upstream lowers those that need no check.
+struct AllocaLowering : Lowering<memref::AllocaOp> {
+  explicit AllocaLowering(ModuleState &state)
+      : Lowering(state, /*benefit=*/2) {}
+
+  FailureOr<Values> lower(memref::AllocaOp op, Adaptor adaptor,
+                          Emitter &emit) const override {
+    if (!op->hasAttr(kCheckedAttr) || !op.getType().getLayout().isIdentity())
+      return failure();
+    auto allocate = [&](Value size) { return takeStack(emit, size); };
+    return Values{allocateMemRef(emit, op.getType(), adaptor.getDynamicSizes(),
+                                 op.getAlignment().value_or(1),
+                                 {allocate, kStackAlignment})};
   }
 };
 
@@ -251,7 +291,7 @@ struct MemorySpaceCastLowering : Lowering<memref::MemorySpaceCastOp> {
 
 void lowering::populateMemoryPatterns(ModuleState &state,
                                       RewritePatternSet &patterns) {
-  patterns.add<AllocLowering, DeallocLowering, MemRefAllocLowering,
-               MemRefDeallocLowering, GetGlobalLowering, ResidentLowering,
-               MemorySpaceCastLowering>(state);
+  patterns.add<AllocLowering, AllocaLowering, DeallocLowering,
+               MemRefAllocLowering, MemRefDeallocLowering, GetGlobalLowering,
+               ResidentLowering, MemorySpaceCastLowering>(state);
 }

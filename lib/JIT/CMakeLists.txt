@@ -9,7 +9,6 @@ add_sluice_mlir_library(SluiceJIT
   LoadedObject.cpp
   ObjectEmitter.cpp
   PassTracer.cpp
-  RecursionGuard.cpp
   Source.cpp
   Transfer.cpp
   WrittenArguments.cpp

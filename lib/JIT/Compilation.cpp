@@ -5,7 +5,6 @@
 #include "Entry.h"
 #include "ObjectEmitter.h"
 #include "PassTracer.h"
-#include "RecursionGuard.h"
 
 #include "sluice/Codegen/Growth.h"
 #include "sluice/Conversion/LLVMErrors.h"
@@ -86,7 +85,6 @@ Compilation::lower(const Target &target,
   buildSluicePipeline(manager, target, options.pipeline);
   std::unique_ptr<llvm::Module> translated;
   SLUICE_TRY(run([&] {
-    guardRecursion(*module);
     if (succeeded(manager.run(*module)))
       translated = translate(*module, llvmContext, machine);
     return success(translated != nullptr);

@@ -29,7 +29,10 @@ void *sluice::findHostSymbol(llvm::StringRef name) {
   if (void *address = findInSystemLibraries(name.str()))
     return address;
   return llvm::StringSwitch<void *>(name)
-      .Case(kHasStackRoomName, reinterpret_cast<void *>(sluice_has_stack_room))
+      .Case("sluice_has_stack_room",
+            reinterpret_cast<void *>(sluice_has_stack_room))
+      .Case("sluice_has_stack_for",
+            reinterpret_cast<void *>(sluice_has_stack_for))
       .Case("__truncsfbf2",
             reinterpret_cast<void *>(sluice_truncate_f32_to_bf16))
       .Default(nullptr);

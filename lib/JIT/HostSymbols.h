@@ -7,11 +7,6 @@
 
 namespace sluice {
 
-/// The name of a function, `bool()`, that says whether the calling thread's
-/// stack has room for more calls.
-inline constexpr llvm::StringLiteral kHasStackRoomName =
-    "sluice_has_stack_room";
-
 /// Looks `name` up among the runtime's entry points, the helpers that LLVM's
 /// code generator expects, and the C, math and vector math libraries. The rest
 /// of the process is hidden. Returns null if it is not there. Thread-safe.

@@ -66,6 +66,8 @@ SLUICE_API int32_t sluice_program_call(const SluiceProgram *program,
 
 /// Whether the calling thread's stack has room for more calls.
 SLUICE_API bool sluice_has_stack_room();
+/// Whether it would still have that after `bytes` were taken.
+SLUICE_API bool sluice_has_stack_for(uint64_t bytes);
 
 /// LLVM calls __truncsfbf2, which libgcc lacks before version
 /// 13. A bf16 is returned in the low bits of the register that holds a float.

@@ -38,6 +38,12 @@ inline constexpr int64_t kConstantBytes = (int64_t{2} << 30) - (16 << 20);
 /// One global that is a splat, or has no initial value.
 inline constexpr int64_t kSplatElements = int64_t{1} << 30;
 
+/// The stack that compiled code takes without asking whether it is there: calls
+/// this deep, with this much of `memref.alloca` in each function or kernel.
+inline constexpr unsigned kUncheckedCalls = 8;
+inline constexpr uint64_t kUncheckedFrameBytes = 4 << 10;
+inline constexpr uint64_t kUncheckedKernelBytes = 272 << 10;
+
 } // namespace sluice::limits
 
 #endif // SLUICE_SUPPORT_LIMITS_H

@@ -90,6 +90,18 @@ def calls(count, times=1, kind="index"):
     return program(body, text)
 
 
+def frames(count):
+    """Each function keeps 4,000 bytes of stack while it calls the one before it."""
+    kind = "memref<500xindex>"
+    text = f"func.func private @f0(%x: index, %m: {kind}) {{ vector.print %x : index return }}\n"
+    call = f"%own = memref.alloca() : {kind}\ncall @f{{}}(%x, %own) : (index, {kind}) -> ()\n"
+    for i in range(count):
+        text += f"""func.func private @f{i + 1}(%x: index, %m: {kind}) attributes {{no_inline}} {{
+            memref.store %x, %m[%x] : {kind}
+            {call.format(i)}return }}\n"""
+    return program(call.format(count), text)
+
+
 def uses(count):
     """Each step gives 3 again, though only when it runs."""
     steps = "".join(
@@ -151,9 +163,9 @@ ACCEPTED = {
     "one-alias-often": program(
         "arith.constant {a.a = #a20} -1 : i32\n" * 8, aliases("#", "1", "[@, @]", 20)
     ),
-    "calls": calls(NESTING // 2),
+    "calls": calls(100),
     "inlined": calls(8, times=2, kind="tensor<index>"),
-    "uses": uses(4000),
+    "uses": uses(1500),
     "rank": value(f"tensor<{'1x' * 64}f32>"),
     "elements": value(f"tensor<{2**48}xf64>"),
     "vector": value("vector<128x128xf32>"),
@@ -168,6 +180,7 @@ REFUSED = {
     "number": (program(attribute="1." + "1" * 60000), "a number has more than 4096 characters"),
     "calls": (calls(NESTING + 8), f"calls and regions of this function nest more than {NESTING}"),
     "inlined": (calls(80, 2, "tensor<index>"), "more than 4194304 ops once its calls are inlined"),
+    "frames": (frames(80), r"stack overflow: 'f\d+' is called too deeply"),
     "rank": (value(f"tensor<{'1x' * 65}f32>"), "more than 64 dimensions"),
     "elements": (value(f"tensor<{2**48 + 1}xi8>"), f"overflows the limit of {2**48} elements"),
     "empty": (value(f"tensor<0x{2**32}x{2**32}xi8>"), f"overflows the limit of {2**48} elements"),
