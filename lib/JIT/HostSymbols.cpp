@@ -4,6 +4,7 @@
 
 #include "sluice/Runtime/EntryPoints.h"
 #include "sluice/Runtime/StoredProgram.h"
+#include "sluice/Support/SearchPath.h"
 
 #include "llvm/ADT/StringSwitch.h"
 
@@ -13,9 +14,13 @@
 using namespace sluice;
 
 static void *findInSystemLibraries(const std::string &name) {
-  static const std::array<void *, 4> libraries = {
-      dlopen("libm.so.6", RTLD_LAZY), dlopen("libc.so.6", RTLD_LAZY),
-      dlopen("libgcc_s.so.1", RTLD_LAZY), dlopen("libmvec.so.1", RTLD_LAZY)};
+  auto open = [](const char *soname) {
+    Result<void *> library = openSystemLibrary(soname, RTLD_LAZY);
+    return library.ok() ? *library : nullptr;
+  };
+  static const std::array libraries = {open("libm.so.6"), open("libc.so.6"),
+                                       open("libgcc_s.so.1"),
+                                       open("libmvec.so.1")};
   for (void *library : libraries)
     if (void *address = library ? dlsym(library, name.c_str()) : nullptr)
       return address;
