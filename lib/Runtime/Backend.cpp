@@ -2,6 +2,7 @@
 
 #include "Backend.h"
 #include "DeviceState.h"
+#include "ForkDelay.h"
 #include "StreamState.h"
 #include "sluice/Support/DeviceString.h"
 
@@ -132,8 +133,10 @@ void Backend::probe() {
 }
 
 std::span<SluiceDevice *const> Backend::getDevices() {
-  if (!probed)
+  if (!probed) {
+    ForkDelay whileDriverLoads;
     std::call_once(probeOnce, &Backend::probe, this);
+  }
   return devices;
 }
 

@@ -10,6 +10,7 @@ add_library(SluiceRuntime SHARED
   EntryPoints.cpp
   Errors.cpp
   Event.cpp
+  ForkDelay.cpp
   Helpers.cpp
   Invoke.cpp
   Operations.cpp

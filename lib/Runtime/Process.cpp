@@ -35,12 +35,23 @@ void Process::callBeforeExitHandlers(void (*hook)()) {
     hooks->insert(0, hook);
 }
 
+/// A fork that has begun ignores a new handler, so ours is there from the
+/// start, and sets this flag if there is one.
+static std::atomic<std::atomic<bool> *> setInChild = nullptr;
+
+[[gnu::constructor]] static void watchForks() {
+  pthread_atfork(nullptr, nullptr, [] {
+    if (std::atomic<bool> *flag = setInChild)
+      *flag = true;
+  });
+}
+
 Status Process::beginUse() {
   if (isForkedChild())
     return makeForkError();
   static std::once_flag once;
   std::call_once(once, [] {
-    pthread_atfork(nullptr, nullptr, [] { forked = true; });
+    setInChild = &forked;
     std::atexit(cancelWork);
   });
   return {};

@@ -2,11 +2,13 @@
 
 #include "sluice/Runtime/Plugins.h"
 #include "Errors.h"
+#include "ForkDelay.h"
 #include "Plugins/PluginLibrary.h"
 #include "sluice/Runtime/Registry.h"
 
 #include <atomic>
 #include <cstdlib>
+#include <mutex>
 
 using namespace sluice;
 using namespace sluice::runtime;
@@ -37,6 +39,7 @@ static Status loadFromVariable() {
 
 Status runtime::loadPlugins(const std::vector<std::string> &paths) {
   ignoresVariable = true;
+  ForkDelay whilePluginsLoad;
   Status failures;
   for (const std::string &path : paths)
     joinFailure(failures, loadPlugin(path));
@@ -46,6 +49,11 @@ Status runtime::loadPlugins(const std::vector<std::string> &paths) {
 Status runtime::getPluginStatus() {
   if (ignoresVariable)
     return {};
-  static const auto *outcome = new Status(loadFromVariable());
+  static std::atomic<const Status *> outcome = nullptr;
+  if (!outcome) {
+    ForkDelay whilePluginsLoad;
+    static std::once_flag once;
+    std::call_once(once, [] { outcome = new Status(loadFromVariable()); });
+  }
   return *outcome;
 }

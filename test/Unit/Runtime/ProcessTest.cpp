@@ -1,5 +1,6 @@
 //===- ProcessTest.cpp - Settings, fork and exit --------------------------===//
 
+#include "Runtime/Harness/BackendDouble.h"
 #include "Runtime/Harness/Fixtures.h"
 #include "sluice/Runtime/SyncDebug.h"
 #include "sluice/Runtime/Threads.h"
@@ -71,6 +72,27 @@ FRESH_PROCESS_TEST(ThreadCount, IsCheckedAndFixedOnceInUse) {
 FRESH_PROCESS_TEST(Fork, BeforeInitialisationIsFine) {
   EXPECT_TRUE(isAvailable("cpu"));
   EXPECT_TRUE(passesInChild([] { EXPECT_OK(getCPU().synchronize()); }));
+}
+
+FRESH_PROCESS_TEST(Fork, WaitsForADriverThatIsLoading) {
+  static Gate loading, forking;
+  static std::atomic<bool> isLoaded = false;
+  static SluiceBackend original = BackendDouble::create().getTable();
+  SluiceBackend slow = original;
+  slow.probe = [](void *self, const SluiceRuntime *runtime, int32_t *count) {
+    loading.open();
+    forking.wait();
+    // A fork that does not wait is over by now, unless the machine is busy.
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    // A driver may start a program itself.
+    isLoaded = passesInChild([] {});
+    return original.probe(self, runtime, count);
+  };
+  ASSERT_OK(registerBackend(slow));
+  std::jthread loader([] { EXPECT_TRUE(isAvailable(original.type)); });
+  loading.wait();
+  forking.open();
+  EXPECT_TRUE(passesInChild([] { EXPECT_TRUE(isLoaded); }));
 }
 
 using Forks = RuntimeTest;
