@@ -78,7 +78,7 @@ namespace sluice {
 inline constexpr int64_t kOldestABIVersion = 1;
 } // namespace sluice
 
-static_assert(SLUICE_ABI_VERSION == 2 && sizeof(SluiceProgram) == 80 &&
+static_assert(SLUICE_ABI_VERSION == 3 && sizeof(SluiceProgram) == 80 &&
                   sizeof(SluiceParameter) == 72 && sizeof(SluiceArray) == 168 &&
                   sizeof(SluiceKernel) == 40 && sizeof(SluiceLaunch) == 96 &&
                   sizeof(SluiceDeviceInterface) == 56 &&
