@@ -26,6 +26,9 @@ static Result<Binding> bind(VulkanDevice &device,
   uint64_t bytes = 0;
   if (__builtin_mul_overflow(argument.length, elementSize, &bytes))
     return invalidArgument("its length is negative or overflows");
+  if (argument.length > INT32_MAX)
+    return unsupported("it spans ", argument.length,
+                       " elements, but a shader indexes at most ", INT32_MAX);
   SLUICE_TRY_ASSIGN(
       Region region,
       resolveAddress(reinterpret_cast<uintptr_t>(argument.base) +

@@ -190,6 +190,9 @@ VULKAN_PROCESS_TEST(NamesTheLimitThatIsPassed) {
   EXPECT_THAT(
       run(stream, kCheck, {1, 1, 1}, {1, 1, 1}, {whole(large)}),
       FailsWith("134217732 bytes, but the device binds at most 134217728"));
+  EXPECT_THAT(run(stream, kCheck, {1, 1, 1}, {1, 1, 1},
+                  {{large.data(), 0, int64_t{1} << 31}}),
+              FailsWith("a shader indexes at most 2147483647"));
   EXPECT_THAT(Allocator::get(device).allocate((1 << 30) + 1),
               FailsWith("at most 1073741824 at once"));
 }
