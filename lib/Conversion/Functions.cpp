@@ -96,10 +96,16 @@ static LogicalResult emitEntry(ModuleState &state, func::FuncOp function) {
       emit.define(kEntryPrefix + name, {pointer, pointer, pointer},
                   LLVM::Linkage::External);
   SmallVector<Value> operands = {entry.getArgument(0)};
-  for (auto [i, type] : llvm::enumerate(function.getArgumentTypes()))
-    operands.push_back(LLVM::LoadOp::create(
-        emit, state.converter.convertType(type),
-        emit.load(pointer, entry.getArgument(1), i * kSlotSize), kUnaligned));
+  for (auto [i, type] : llvm::enumerate(function.getArgumentTypes())) {
+    Value address = emit.load(pointer, entry.getArgument(1), i * kSlotSize);
+    auto value = LLVM::LoadOp::create(emit, state.converter.convertType(type),
+                                      address, kUnaligned);
+    // So each is loaded where it is used. Otherwise all of a model's weights
+    // are live at once, and allocating registers takes quadratic time.
+    address.getDefiningOp<LLVM::LoadOp>().setInvariant(true);
+    value.setInvariant(true);
+    operands.push_back(value);
+  }
   for (unsigned i = 0; i < function.getNumResults(); ++i)
     operands.push_back(emit.load(pointer, entry.getArgument(2), i * kSlotSize));
   LLVM::ReturnOp::create(emit,
