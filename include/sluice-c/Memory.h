@@ -50,6 +50,14 @@ SLUICE_API int32_t sluice_array_share(const SluiceArray *array,
 /// Whether `array` is a result that views a constant, and must not be written.
 SLUICE_API bool sluice_array_is_constant(const SluiceArray *array);
 
+/// Fails if the call or the copy that last wrote `array` failed or was skipped,
+/// and some wait or query has returned that failure already. It does not wait.
+/// Call it after a wait that succeeded, before reading the array's `data`.
+///
+/// Sluice itself refuses to read such an array if it is in device memory that
+/// Sluice allocated. A copy into the array ends all that.
+SLUICE_API int32_t sluice_array_check(const SluiceArray *array);
+
 /// Keeps the memory of `array`, even if that is freed, until all that `stream`
 /// holds now is done. It is for work that did not come through Sluice.
 SLUICE_API int32_t sluice_array_keep_alive(const SluiceArray *array,

@@ -130,6 +130,9 @@ public:
   }
   void *getData() const { return array.data; }
 
+  /// As sluice_array_check.
+  Status checkWritten() const { return check(sluice_array_check(&array)); }
+
   /// Waits for the copy.
   Status copyTo(const Array &target) const {
     return check(sluice_array_copy(&array, &target.array));

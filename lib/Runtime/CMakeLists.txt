@@ -32,6 +32,7 @@ add_library(SluiceRuntime SHARED
   Memory/Block.cpp
   Memory/CachingAllocator.cpp
   Memory/HostMemory.cpp
+  Memory/Reclaim.cpp
 
   Plugins/PluginLibrary.cpp
   Plugins/Plugins.cpp
@@ -57,8 +58,9 @@ add_library(SluiceRuntime SHARED
   Backends/CPU/Waiter.cpp
 )
 target_include_directories(SluiceRuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_options(SluiceRuntime PRIVATE -fno-exceptions
-  -fno-semantic-interposition)
+# The runtime throws nothing, but a std::bad_alloc must release its locks on the
+# way to the C API or an entry point, so exceptions stay on.
+target_compile_options(SluiceRuntime PRIVATE -fno-semantic-interposition)
 target_link_libraries(SluiceRuntime PUBLIC $<BUILD_INTERFACE:SluiceSupport>
   PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 

@@ -57,11 +57,21 @@ Status SluiceDevice::synchronize() {
     if (stream.mayBeBusy() || stream.hasFailureToReport())
       joinFailure(failures, stream.synchronize());
   });
-  joinFailure(failures, streams.takeOrphanedFailure());
+  {
+    std::lock_guard lock(deferredMutex);
+    joinFailure(failures, std::exchange(deferredFailures, {}));
+  }
   if (backend.table.deviceSynchronize)
     joinFailure(failures, call<&SluiceBackend::deviceSynchronize>(
                               "synchronizing the device"));
   return span.note(std::move(failures));
+}
+
+void SluiceDevice::defer(const Status &failure) {
+  if (failure.ok()) [[likely]]
+    return;
+  std::lock_guard lock(deferredMutex);
+  joinFailure(deferredFailures, failure);
 }
 
 void SluiceDevice::unloadKernel(void *loaded) {

@@ -37,6 +37,19 @@ struct SluiceDevice {
       return takeError(action, code);
     return {};
   }
+  /// As call(), for an entry that waits. Whoever waits goes on to release what
+  /// the work uses, so a wait that is refused is made once more. It still
+  /// fails, and `isOver` says whether the work is.
+  template <auto Entry>
+  Status wait(const char *action, void *handle, bool &isOver) {
+    Status status = call<Entry>(action, handle);
+    isOver = status.ok() || call<Entry>(action, handle).ok();
+    return status;
+  }
+
+  /// Keeps a failure that has no caller to go to, for the next synchronize().
+  void defer(const Status &failure);
+
   void unloadKernel(void *loaded);
   void destroyGraph(void *created) {
     backend.table.graphDestroy(native, created);
@@ -64,6 +77,9 @@ private:
   std::atomic<bool> initialized = false;
   void *native = nullptr;
   sluice::PriorityRange priorities;
+
+  std::mutex deferredMutex;
+  Status deferredFailures;
 };
 
 #endif // SLUICE_LIB_RUNTIME_DEVICESTATE_H

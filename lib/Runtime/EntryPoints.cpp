@@ -15,6 +15,10 @@
 using namespace sluice;
 using namespace sluice::runtime;
 
+/// Made while there is room. Never destroyed; see Process.h.
+static const Status *const kOutOfHeap =
+    new Status(StatusCode::OutOfMemory, "out of host memory");
+
 /// Why `call` cannot use a handle, or null if it can. `device` is the handle's,
 /// if it has one.
 static const char *findObjection(const SluiceCall &call,
@@ -55,8 +59,8 @@ static Status checkArgument(const SluiceCall &call, T argument) {
 }
 
 template <auto Operation, typename... Arguments>
-static int32_t enter(std::string_view backend, SluiceCall *call,
-                     const char *location, Arguments... arguments) {
+static int32_t carryOut(std::string_view backend, SluiceCall *call,
+                        const char *location, Arguments... arguments) {
   if (!call)
     return static_cast<int32_t>(StatusCode::InvalidArgument);
   auto succeeds = [&](const Status &status) {
@@ -88,6 +92,19 @@ static int32_t enter(std::string_view backend, SluiceCall *call,
            succeeds((Operations{*call, location}.*Operation)(arguments...)))
     return 0;
   return call->getFailureCode();
+}
+
+/// Compiled code cannot be unwound, so it hears of a full heap as of any other
+/// failure.
+template <auto Operation, typename... Arguments>
+static int32_t enter(std::string_view backend, SluiceCall *call,
+                     const char *location, Arguments... arguments) {
+  try {
+    return carryOut<Operation>(backend, call, location, arguments...);
+  } catch (const std::bad_alloc &) {
+    call->fail(*kOutOfHeap, /*location=*/nullptr);
+    return call->getFailureCode();
+  }
 }
 
 // EntryPoints.def spells each parameter as a declaration, whose name the

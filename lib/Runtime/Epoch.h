@@ -23,7 +23,13 @@ using Ticket = uint64_t;
 
 /// One cause, shared by all the streams that it spread to.
 struct Failure {
-  explicit Failure(Status status) : status(std::move(status)) {}
+  explicit Failure(Status status) : status(std::move(status)) {
+    happened = true;
+  }
+
+  static bool hasEverHappened() {
+    return happened.load(std::memory_order_relaxed);
+  }
 
   /// Hands the failure to the calling thread.
   Status report() {
@@ -38,6 +44,8 @@ struct Failure {
   }
 
 private:
+  static inline std::atomic<bool> happened = false;
+
   const Status status;
   std::atomic<std::thread::id> reportedTo;
 };

@@ -2,6 +2,7 @@
 
 #include "sluice/Runtime/Program.h"
 #include "DeviceState.h"
+#include "Memory/Reclaim.h"
 #include "ProgramState.h"
 
 using namespace sluice;
@@ -21,9 +22,11 @@ Status ProgramState::loadKernel(SluiceDevice &device,
     loaded = known->handle;
     return {};
   }
-  SLUICE_TRY(device.call<&SluiceBackend::kernelLoad>(
-      concat("loading kernel '", getName(kernel), "'").c_str(), &kernel,
-      &loaded));
+  std::string action = concat("loading kernel '", getName(kernel), "'");
+  SLUICE_TRY(withRoom(device.allocator, [&] {
+    return device.call<&SluiceBackend::kernelLoad>(action.c_str(), &kernel,
+                                                   &loaded);
+  }));
   kernels.insert(kernel.index, {&device, kernel.index, kernel.code, loaded});
   return {};
 }

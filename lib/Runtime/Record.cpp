@@ -45,10 +45,12 @@ Result<bool> Record::query() const {
 }
 
 Status Record::drain() const {
-  SLUICE_TRY(device.call<&SluiceBackend::eventSynchronize>(
-      "synchronizing an event", native));
-  point.stream->markComplete(point.ticket);
-  return {};
+  bool isOver = false;
+  Status status = device.wait<&SluiceBackend::eventSynchronize>(
+      "synchronizing an event", native, isOver);
+  if (isOver)
+    point.stream->markComplete(point.ticket);
+  return status;
 }
 
 Status Record::synchronize() const {

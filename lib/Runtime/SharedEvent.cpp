@@ -2,6 +2,7 @@
 
 #include "SharedEvent.h"
 #include "DeviceState.h"
+#include "Memory/Reclaim.h"
 #include "StreamState.h"
 #include "Trace/Hooks.h"
 
@@ -20,7 +21,11 @@ Status SharedEvent::refuse(const SluiceDevice &device) {
 
 Result<std::unique_ptr<SharedEvent>> SharedEvent::create(SluiceDevice &device,
                                                          int64_t flags) {
-  SLUICE_TRY_ASSIGN(void *native, createNativeEvent(device, flags));
+  void *native = nullptr;
+  SLUICE_TRY(withRoom(device.allocator, [&]() -> Status {
+    SLUICE_TRY_ASSIGN(native, createNativeEvent(device, flags));
+    return {};
+  }));
   return std::unique_ptr<SharedEvent>(new SharedEvent(device, native));
 }
 
@@ -36,10 +41,10 @@ SharedEvent::import(SluiceDevice &device, const SluiceEventHandle &handle) {
 }
 
 SharedEvent::~SharedEvent() {
-  // This fails only if the device has, and a host function must not ask it to.
+  // A host function may use no device.
   if (!ThreadState::get().inHostFunction)
-    (void)device.call<&SluiceBackend::eventDestroy>("destroying an event",
-                                                    native);
+    device.defer(device.call<&SluiceBackend::eventDestroy>(
+        "destroying an event", native));
 }
 
 Result<SluiceEventHandle> SharedEvent::exportHandle() {
@@ -63,8 +68,9 @@ Status SharedEvent::record(SluiceStream &stream) {
 Result<bool> SharedEvent::query() { return queryNativeEvent(device, native); }
 
 Status SharedEvent::synchronize() {
-  return device.call<&SluiceBackend::eventSynchronize>("synchronizing an event",
-                                                       native);
+  bool isOver = false;
+  return device.wait<&SluiceBackend::eventSynchronize>("synchronizing an event",
+                                                       native, isOver);
 }
 
 Status SharedEvent::orderBefore(SluiceStream &stream) {

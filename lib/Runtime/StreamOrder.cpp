@@ -1,6 +1,7 @@
 //===- StreamOrder.cpp - Records and waits between streams ----------------===//
 
 #include "DeviceState.h"
+#include "Memory/Reclaim.h"
 #include "StreamState.h"
 #include "Trace/Hooks.h"
 
@@ -39,7 +40,11 @@ bool SluiceStream::isOrderedAfter(Point point) {
 }
 
 Result<Ref<Record>> SluiceStream::record(int64_t flags) {
-  SLUICE_TRY_ASSIGN(Ref<Record> record, device.records.acquire(flags));
+  Ref<Record> record;
+  SLUICE_TRY(withRoom(device.allocator, [&]() -> Status {
+    SLUICE_TRY_ASSIGN(record, device.records.acquire(flags));
+    return {};
+  }));
   const Involvement &involvement = ThreadState::get().getInvolvement(ordinal);
 
   std::lock_guard lock(enqueueLock);
@@ -55,7 +60,8 @@ Result<Ref<Record>> SluiceStream::record(int64_t flags) {
 }
 
 Status SluiceStream::wait(Record &awaited) {
-  return enqueueWait(awaited, awaited.mayFail());
+  return withRoom(device.allocator,
+                  [&] { return enqueueWait(awaited, awaited.mayFail()); });
 }
 
 Status SluiceStream::orderAfter(Point point) {

@@ -2,6 +2,7 @@
 
 #include "StreamPool.h"
 #include "DeviceState.h"
+#include "Memory/Reclaim.h"
 #include "StreamState.h"
 
 using namespace sluice;
@@ -30,8 +31,10 @@ Result<SluiceStream *> StreamPool::create(int32_t priority,
                                           std::optional<int64_t> id) {
   void *native = nullptr;
   uint64_t bits = 0;
-  SLUICE_TRY(device.call<&SluiceBackend::streamCreate>(
-      "creating a stream", priority, &native, &bits));
+  SLUICE_TRY(withRoom(device.allocator, [&] {
+    return device.call<&SluiceBackend::streamCreate>("creating a stream",
+                                                     priority, &native, &bits);
+  }));
   auto handle = static_cast<int64_t>(bits);
   if (handle == 0 || handle % 2 != 0)
     return makeError(StatusCode::DriverError, device.name,
@@ -141,10 +144,7 @@ Result<SluiceStream *> StreamPool::takeReleased(Level &level) {
     level.released.pushBack(*stream);
     return status;
   }
-  if (Status failure = stream->abandonFailure(); !failure.ok()) {
-    lock.lock();
-    joinFailure(orphanedFailure, failure);
-  }
+  device.defer(stream->abandonFailure());
   ++stream->lease;
   return stream;
 }
@@ -165,11 +165,6 @@ void StreamPool::releaseDedicated(SluiceStream &stream) {
   std::lock_guard lock(mutex);
   ++stream.lease;
   levels[-stream.priority].released.pushBack(stream);
-}
-
-Status StreamPool::takeOrphanedFailure() {
-  std::lock_guard lock(mutex);
-  return std::exchange(orphanedFailure, {});
 }
 
 void StreamPool::forEach(const std::function<void(SluiceStream &)> &visit) {

@@ -32,9 +32,6 @@ public:
   Result<SluiceStream *> acquireDedicated(int64_t priority);
   void releaseDedicated(SluiceStream &stream);
 
-  /// Returns the unreported failures of streams that have been recycled.
-  Status takeOrphanedFailure();
-
   /// `visit` runs without a lock, and may block.
   void forEach(const std::function<void(SluiceStream &)> &visit);
 
@@ -61,7 +58,6 @@ private:
   std::mutex mutex;
   std::vector<SluiceStream *> all;
   std::unordered_map<int64_t, SluiceStream *> byHandle;
-  Status orphanedFailure;
 };
 
 } // namespace sluice::runtime

@@ -34,10 +34,12 @@ Result<bool> SluiceStream::poll() {
 
 Status SluiceStream::drain() {
   Ticket tail = getTail().ticket;
-  SLUICE_TRY(device.call<&SluiceBackend::streamSynchronize>(
-      "synchronizing a stream", native));
-  markComplete(tail);
-  return {};
+  bool isOver = false;
+  Status status = device.wait<&SluiceBackend::streamSynchronize>(
+      "synchronizing a stream", native, isOver);
+  if (isOver)
+    markComplete(tail);
+  return status;
 }
 
 bool SluiceStream::placeMarker() {
@@ -67,7 +69,7 @@ bool SluiceStream::hasCompleted(Ticket ticket) {
   // The marker may still be pending when the work before it is known to be
   // over.
   bool mayRecord =
-      !marker || (device.info.flags & SLUICE_DEVICE_RERECORDS_EVENTS);
+      markerTicket == 0 || (device.info.flags & SLUICE_DEVICE_RERECORDS_EVENTS);
   auto passedMarker = [&] {
     Result<bool> ready = mayRecord && isKnownComplete(markerTicket)
                              ? Result(true)

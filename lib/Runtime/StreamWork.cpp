@@ -3,6 +3,7 @@
 #include "CallState.h"
 #include "DeviceState.h"
 #include "Enqueue.h"
+#include "Memory/Reclaim.h"
 #include "ProgramState.h"
 #include "Trace/Hooks.h"
 #include "sluice/Runtime/Program.h"
@@ -10,6 +11,15 @@
 
 using namespace sluice;
 using namespace sluice::runtime;
+
+/// A backend may need memory for work: to stage a copy, for one.
+template <typename Submit>
+static Status enqueueWithRoom(SluiceStream &stream, ThreadState &thread,
+                              std::span<void *const> allocations,
+                              Submit submit) {
+  return withRoom(stream.device.allocator,
+                  [&] { return enqueue(stream, thread, allocations, submit); });
+}
 
 /// The number of blocks.
 static Result<int64_t> countBlocks(const SluiceLaunch &launch) {
@@ -42,17 +52,18 @@ Status Stream::launch(Program &program, const SluiceLaunch &launch) const {
   SluiceDevice &device = handle->device;
   void *loaded = nullptr;
   SLUICE_TRY(program.state->getKernel(device, *launch.kernel, loaded));
-  return enqueue(*handle, thread, {launch.allocations, launch.allocationCount},
-                 [&](Submission &submission) {
-                   program.state->noteUse(submission.getPoint());
-                   if ((device.info.flags & SLUICE_DEVICE_REPORTS_FAULTS) &&
-                       mayFault(*launch.kernel))
-                     submission.markFallible();
-                   trace::Bracket traced(*handle, launch);
-                   return traced.close(device.call<&SluiceBackend::launch>(
-                       "launching a kernel", handle->native,
-                       submission.getTicket(), loaded, &launch));
-                 });
+  return enqueueWithRoom(
+      *handle, thread, {launch.allocations, launch.allocationCount},
+      [&](Submission &submission) {
+        program.state->noteUse(submission.getPoint());
+        if ((device.info.flags & SLUICE_DEVICE_REPORTS_FAULTS) &&
+            mayFault(*launch.kernel))
+          submission.markFallible();
+        trace::Bracket traced(*handle, launch);
+        return traced.close(device.call<&SluiceBackend::launch>(
+            "launching a kernel", handle->native, submission.getTicket(),
+            loaded, &launch));
+      });
 }
 
 Status Stream::copy(Address source, Address target, int64_t size,
@@ -76,11 +87,12 @@ Status Stream::copy(Address source, Address target, int64_t size,
                   .fromDevice = (flags & SLUICE_COPY_FROM_DEVICE) != 0,
                   .toDevice = (flags & SLUICE_COPY_TO_DEVICE) != 0};
   std::array allocations = {source.allocation, target.allocation};
-  return enqueue(*handle, thread, allocations, [&](Submission &submission) {
-    trace::Bracket traced(*handle, copy);
-    return traced.close(handle->device.call<&SluiceBackend::copy>(
-        "copying", handle->native, submission.getTicket(), &copy));
-  });
+  return enqueueWithRoom(
+      *handle, thread, allocations, [&](Submission &submission) {
+        trace::Bracket traced(*handle, copy);
+        return traced.close(handle->device.call<&SluiceBackend::copy>(
+            "copying", handle->native, submission.getTicket(), &copy));
+      });
 }
 
 Status Stream::fill(Address target, int64_t pattern, int64_t elementSize,
@@ -103,7 +115,7 @@ Status Stream::fill(Address target, int64_t pattern, int64_t elementSize,
                   .pattern = static_cast<uint64_t>(pattern),
                   .elementSize = static_cast<size_t>(elementSize),
                   .count = static_cast<size_t>(count)};
-  return enqueue(
+  return enqueueWithRoom(
       *handle, thread, {&target.allocation, 1}, [&](Submission &submission) {
         trace::Bracket traced(*handle, fill);
         return traced.close(handle->device.call<&SluiceBackend::fill>(
@@ -147,12 +159,13 @@ Status Stream::hostCall(Program &program, SluiceHostFunction function,
                           .payload = arguments.data(),
                           .payloadSize = arguments.size(),
                           .brief = false};
-  return enqueue(*handle, thread, allocations, [&](Submission &submission) {
-    program.state->noteUse(submission.getPoint());
-    submission.markFallible();
-    trace::Bracket traced(*handle, callback);
-    return traced.close(handle->device.call<&SluiceBackend::callback>(
-        "enqueuing a host function", handle->native, submission.getTicket(),
-        &callback));
-  });
+  return enqueueWithRoom(
+      *handle, thread, allocations, [&](Submission &submission) {
+        program.state->noteUse(submission.getPoint());
+        submission.markFallible();
+        trace::Bracket traced(*handle, callback);
+        return traced.close(handle->device.call<&SluiceBackend::callback>(
+            "enqueuing a host function", handle->native, submission.getTicket(),
+            &callback));
+      });
 }

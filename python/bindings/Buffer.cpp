@@ -11,7 +11,7 @@ using namespace sluice::python;
 Buffer::Buffer(Buffer &&other) noexcept
     : array(std::exchange(other.array, {})), type(other.type),
       producer(other.producer), lastConsumer(other.lastConsumer),
-      isReadOnly(other.isReadOnly), failure(std::move(other.failure)) {}
+      isReadOnly(other.isReadOnly) {}
 
 Buffer Buffer::allocate(SluiceDevice *device, const ElementType &type,
                         std::span<const int64_t> shape) {
@@ -46,6 +46,9 @@ void Buffer::makeReadyOn(SluiceStream *consumer) {
     if (sluice_stream_query(awaited, &isDone) == SLUICE_OK && isDone)
       return SLUICE_OK;
     isDone = false;
+    // The consumer need not fail as well, if the caller can be told now.
+    if (int32_t code = sluice_array_check(&array))
+      return code;
     return sluice_stream_wait_stream(consumer, awaited);
   });
   if (isDone)
@@ -55,12 +58,7 @@ void Buffer::makeReadyOn(SluiceStream *consumer) {
 }
 
 void Buffer::waitFor(SluiceStream *stream) {
-  ReleasedGIL released;
-  int32_t code = sluice_stream_synchronize(stream, nullptr);
-  released.end();
-  if (code == SLUICE_EXECUTION_FAILED && producer)
-    failure = sluice_last_error();
-  released.report(code);
+  checkWithoutGIL([&] { return sluice_stream_synchronize(stream, nullptr); });
   setProducer(nullptr);
 }
 
@@ -83,8 +81,8 @@ static SluiceStream *prepareSide(Buffer &side) {
 void Buffer::copyFrom(Buffer &source, bool mayReturnEarly) {
   if (isReadOnly)
     raiseError(SLUICE_INVALID_ARGUMENT, "the target of a copy is read-only");
-  source.checkWritten();
   SluiceStream *from = prepareSide(source), *to = prepareSide(*this);
+  source.checkWritten();
   SluiceStream *stream = from ? from : to;
   // Within a device, nothing that the host can see is in use meanwhile.
   bool canEnqueue = from == to || (mayReturnEarly && !(from && to));

@@ -37,13 +37,9 @@ struct Buffer {
   void setProducer(SluiceStream *stream) {
     producer = stream;
     lastConsumer = nullptr;
-    failure.clear();
   }
-  /// Raises the failure of that work, if a wait for this buffer has seen one.
-  void checkWritten() const {
-    if (!failure.empty()) [[unlikely]]
-      raiseError(SLUICE_EXECUTION_FAILED, failure);
-  }
+  /// Raises the failure of that work, if a wait for anything has raised it.
+  void checkWritten() const { check(sluice_array_check(&array)); }
   /// Orders the later work of `consumer` after the work that wrote it.
   void makeReadyOn(SluiceStream *consumer);
   /// Blocks the host until that work is done.
@@ -65,9 +61,6 @@ struct Buffer {
 private:
   /// Waits for a stream that is ordered after the producer.
   void waitFor(SluiceStream *stream);
-
-  /// A stream forgets a failure once it has returned it.
-  std::string failure;
 };
 
 /// Null unless `object` is a sluice.Buffer.

@@ -75,9 +75,9 @@ static nb::object getItem(Buffer &self) {
   if (int64_t count = self.getElementCount(); count != 1)
     raiseError(SLUICE_INVALID_ARGUMENT, "a buffer of " + std::to_string(count) +
                                             " elements is not a number");
-  self.checkWritten();
   nb::object host = toHost(self);
   asBuffer(host)->wait();
+  asBuffer(host)->checkWritten();
   return loadNumber(asBuffer(host)->array.data, *self.type);
 }
 

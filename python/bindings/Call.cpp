@@ -96,12 +96,14 @@ bool Call::readArray(size_t position, nb::handle value) {
   }
 
   Buffer &buffer = *argument.buffer;
-  buffer.checkWritten();
   SluiceDevice *device = buffer.array.device;
   if (!device)
     buffer.wait();
   else if (buffer.producer)
     buffer.makeReadyOn(getStreamFor(device));
+  // The call itself knows which of those that it writes it can take.
+  if (!executable.arguments[position].isWritten)
+    buffer.checkWritten();
   if (!accelerator && !isHost(device))
     accelerator = device;
   arrays[position] = buffer.array;

@@ -100,7 +100,6 @@ static nb::object exportBuffer(Buffer &self, std::optional<int64_t> stream,
                                std::optional<Pair> maxVersion,
                                std::optional<Pair> wanted,
                                std::optional<bool> copy) {
-  self.checkWritten();
   Location own = getLocation(self.array.device);
   // Only these have pointers that another library can use.
   bool isShared = own.type == kCPU || own.type == kCUDA || own.type == kROCm;
@@ -136,6 +135,7 @@ static nb::object exportBuffer(Buffer &self, std::optional<int64_t> stream,
     buffer.makeReadyOn(consumer);
   else if (stream != kNoSync)
     buffer.wait();
+  buffer.checkWritten();
   if (!isVersioned)
     return makeCapsule(buffer, consumer, LegacyTensor{});
   VersionedTensor header = {};

@@ -177,8 +177,47 @@ static void testAllocator(SluiceDevice *owner, bool cache) {
   removeArena(&arena);
 }
 
+static int32_t failWithSeven(void *context) {
+  (void)context;
+  return 7;
+}
+
+/// The stream forgets its failure, and the arrays that it skipped do not.
+static void testUnwritten(void) {
+  float values[] = {1, 2}, read[] = {0, 0};
+  SluiceArray good = upload(values, 2), host = wrapFloats(read, 2);
+  SluiceArray lost, download;
+  SUCCEEDS(sluice_array_allocate(device, SLUICE_F32, 1, good.shape, &lost));
+  SUCCEEDS(sluice_array_allocate(NULL, SLUICE_F32, 1, good.shape, &download));
+  SluiceStream *stream = getPooledStream();
+  SUCCEEDS(sluice_stream_call_host(stream, failWithSeven, NULL));
+  SUCCEEDS(sluice_array_copy_async(&good, &lost, stream));
+  SUCCEEDS(sluice_array_copy_async(&lost, &download, stream));
+  FAILS(sluice_stream_synchronize(stream, NULL), SLUICE_EXECUTION_FAILED,
+        "code 7");
+  SUCCEEDS(sluice_stream_synchronize(stream, NULL));
+
+  SUCCEEDS(sluice_array_check(&good));
+  FAILS(sluice_array_check(&lost), SLUICE_EXECUTION_FAILED, "code 7");
+  FAILS(sluice_array_check(&download), SLUICE_EXECUTION_FAILED, "code 7");
+  FAILS(sluice_array_copy(&lost, &host), SLUICE_EXECUTION_FAILED, "code 7");
+  FAILS(sluice_array_copy_async(&lost, &good, stream), SLUICE_EXECUTION_FAILED,
+        "code 7");
+  REQUIRE(read[0] == 0 && holdsFloats(&good, values, 2));
+
+  // Sluice cannot see the caller write host memory.
+  memcpy(download.data, values, sizeof(values));
+  SUCCEEDS(sluice_array_copy(&download, &lost));
+  SUCCEEDS(sluice_array_check(&lost));
+  REQUIRE(holdsFloats(&lost, values, 2));
+  sluice_array_free(&good);
+  sluice_array_free(&lost);
+  sluice_array_free(&download);
+}
+
 void testMemory(void) {
   testCopies();
+  testUnwritten();
   testReleases();
   testStatistics();
   testAllocator(device, /*cache=*/false);

@@ -60,3 +60,5 @@ if(SLUICE_HAS_HIP)
   add_driver_run(hip-6.0 hip6 ${gfx}:abi500 -1 VERSION=60032830 GATES=0)
   add_driver_run(hip-6.3 hip6 ${gfx}:abi600 -1 SEED=2)
 endif()
+
+add_subdirectory(Faults)

@@ -21,6 +21,13 @@ inline std::string makePTX(const char *version) {
   return text + '\0';
 }
 
+/// Empty if the build could not make an AMD code object.
+inline std::string getKernelCode(bool isHIP) {
+  std::ifstream file(getSetting("DOUBLE_CODE_OBJECT"));
+  return isHIP ? std::string(std::istreambuf_iterator(file), {})
+               : makePTX("7.3");
+}
+
 inline constexpr SluiceBufferUse kWords[] = {{4, 3}, {4, 3}, {4, 3}};
 inline constexpr const char *kFaults[] = {"first", "index {0} is past {1}"};
 inline constexpr SluiceDeviceInterface kPlain = {kWords, 1, 1,      nullptr,
@@ -43,9 +50,7 @@ class KernelFixture : public DriverTest {
 protected:
   void SetUp() override {
     DriverTest::SetUp();
-    std::ifstream file(getSetting("DOUBLE_CODE_OBJECT"));
-    code = isHIP ? std::string(std::istreambuf_iterator(file), {})
-                 : makePTX("7.3");
+    code = getKernelCode(isHIP);
     if (!driver || code.empty())
       GTEST_SKIP() << "there is no double, or no clang for an AMD code object";
     driver->setKernelBody([this](const doubles::Launch &launch) {

@@ -248,8 +248,8 @@ TEST_F(KernelTest, SendsLargeProductsToBlas) {
   SluiceMatmulShape gapped = kRows;
   gapped.a = {0, 2 * k, 2};
   EXPECT_FALSE(multiply<float>(SLUICE_FLOAT_F32, gapped, true));
-  driver->failNext("gemm", doubles::NotSupported);
+  driver->failNext(pick("Gemm", "gemm"), doubles::NotSupported);
   EXPECT_FALSE(multiply<float>(SLUICE_FLOAT_F32, kRows, true));
-  driver->failNext("gemm", doubles::NotSupported);
+  driver->failNext(pick("Gemm", "gemm"), doubles::NotSupported);
   EXPECT_FALSE(multiply<BFloat16>(SLUICE_FLOAT_BF16, kRows, true));
 }

@@ -126,6 +126,53 @@ def test_a_failure_reaches_whoever_reads_the_result(program, device, monkeypatch
         assert_array_equal(add(x, x), X + X)
 
 
+READS = {
+    "numpy": lambda y, add: y.numpy(),
+    "item": lambda y, add: y.item(),
+    "export": lambda y, add: np.from_dlpack(y),
+    "copy": lambda y, add: y.to(y.device, copy=True),
+    "call": lambda y, add: add(y, y),
+}
+
+
+@pytest.mark.parametrize("read", READS)
+def test_whatever_a_failure_left_unwritten_carries_it(program, device, monkeypatch, read):
+    monkeypatch.setattr(sys, "unraisablehook", lambda info: None)
+    add, x = program("add", device), sluice.from_dlpack(X[1:2]).to(device, copy=True)
+    with sluice.Stream(device) as stream:
+        before = add(x, x)
+        stream.call_host(lambda: 1 / 0)
+        skipped = add(x, x)
+        lost = [skipped, add(skipped, x), x.to(device, copy=True)]
+        if device != "cpu":
+            lost.append(x.to("cpu", non_blocking=True))
+        with pytest.raises(sluice.ExecutionError):
+            stream.synchronize()
+    for y in lost:
+        with pytest.raises(sluice.ExecutionError, match="host function failed"):
+            READS[read](y, add)
+        assert y.copy_(before).item() == 2
+
+
+def test_a_skipped_call_can_write_in_place_again(program, device, monkeypatch):
+    monkeypatch.setattr(sys, "unraisablehook", lambda info: None)
+    double, x = program("double_in_place", device), sluice.from_dlpack(X).to(device, copy=True)
+    with sluice.Stream(device) as stream:
+        stream.wait_stream(sluice.get_device_module(device).default_stream())
+        stream.call_host(lambda: 1 / 0)
+        never = x.to(device, copy=True)
+        double(x)
+        double(never)
+        with pytest.raises(sluice.ExecutionError):
+            stream.synchronize()
+        with pytest.raises(sluice.ExecutionError):
+            x.numpy()
+        with pytest.raises(sluice.ExecutionError, match=r"argument 0 .* was never computed"):
+            double(never)
+        double(x)
+        assert_array_equal(x, X + X)
+
+
 WAITS = {
     "stream": lambda module, y: module.current_stream().synchronize(),
     "event": lambda module, y: module.current_stream().record_event().synchronize(),

@@ -40,6 +40,7 @@ add_sluice_unittest(SluiceRuntimeTests
   Runtime/Harness/Main.cpp
   Runtime/PluginTest.cpp
   Runtime/ProcessTest.cpp
+  Runtime/ShortageTest.cpp
   Runtime/TraceTest.cpp
   LINK_LIBS SluiceAllocationCounter SluiceTestFixtures ${CMAKE_DL_LIBS})
 if(SLUICE_SANITIZE MATCHES address)

@@ -199,7 +199,8 @@ struct MarkReplay : sluice::impl::MarkReplayPassBase<MarkReplay> {
       emitRemark(function.getLoc())
           << "'" << function.getName() << "' replays " << work
           << " launches, copies and fills in " << count
-          << (count == 1 ? " sequence" : " sequences");
+          << (count == 1 ? " sequence" : " sequences")
+          << ", if the device has graphs";
     } else if (finder.totalWork >= minWork && finder.cause) {
       emitRemark(finder.cause->op->getLoc())
           << "'" << function.getName() << "' is not replayed: '"

@@ -1,4 +1,4 @@
-set(sources
+target_sources(SluiceRuntime PRIVATE
   Adaptation.cpp
   Arrays.cpp
   Copies.cpp
@@ -7,6 +7,7 @@ set(sources
   Executable.cpp
   Invocation.cpp
   LastError.cpp
+  LastWrite.cpp
   Load.cpp
   Memory.cpp
   Owner.cpp
@@ -15,9 +16,5 @@ set(sources
   Stream.cpp
   Trace.cpp
 )
-target_sources(SluiceRuntime PRIVATE ${sources})
-# See Boundary.h.
-set_property(SOURCE ${sources} TARGET_DIRECTORY SluiceRuntime
-  PROPERTY COMPILE_OPTIONS -fexceptions)
 set_property(SOURCE Settings.cpp TARGET_DIRECTORY SluiceRuntime
   PROPERTY COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")

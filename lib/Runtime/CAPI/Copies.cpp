@@ -36,6 +36,7 @@ static Result<Sides> importSides(const SluiceArray *source,
                            to.getTypeName());
   if (source->device == target->device && from.overlaps(to))
     return invalidArgument("the source and the target overlap");
+  SLUICE_TRY(findWrite(*source).checkReported());
   return Sides{std::move(from), std::move(to)};
 }
 
@@ -52,18 +53,21 @@ Status runtime::enqueueCopy(const SluiceArray *source,
       return invalidArgument("cannot copy memory of ", side->device->name,
                              " on a stream of ", stream.device.name);
 
+  Ticket before = stream.getTail().ticket;
   SLUICE_TRY(Stream(&stream).copy(
       {from.allocation, from.base}, {to.allocation, to.base},
       from.getSpan().end,
       (source->device ? SLUICE_COPY_FROM_DEVICE : int64_t{0}) |
           (target->device ? SLUICE_COPY_TO_DEVICE : int64_t{0})));
+  // Another thread may have cleared a failure of the source's work just now.
+  Write read = findWrite(*source);
+  noteWrite(*target, read.getFailure() ? read : Write::findOwn(stream, before));
   noteUse(*source, stream);
   noteUse(*target, stream);
   return {};
 }
 
-Status runtime::copyAndWait(const SluiceArray *source,
-                            const SluiceArray *target) {
+static Status copyNow(const SluiceArray *source, const SluiceArray *target) {
   SLUICE_TRY_ASSIGN(Sides sides, importSides(source, target));
   const auto &[from, to] = sides;
   if (source->device && source->device == target->device && from.isDense() &&
@@ -86,6 +90,14 @@ Status runtime::copyAndWait(const SluiceArray *source,
     for (std::byte &byte : std::span(to.base, to.getSpan().end))
       byte &= std::byte(1);
   return {};
+}
+
+Status runtime::copyAndWait(const SluiceArray *source,
+                            const SluiceArray *target) {
+  SLUICE_TRY(copyNow(source, target));
+  Write read = findWrite(*source);
+  noteWrite(*target, read.getFailure() ? read : Write());
+  return read.getFailure() ? read.getFailure()->report() : Status();
 }
 
 int32_t sluice_array_copy(const SluiceArray *source,

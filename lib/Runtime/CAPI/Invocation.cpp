@@ -19,6 +19,8 @@ struct ResultExporter {
   std::span<Owner *const> argumentOwners;
   Results &results;
   std::span<SluiceArray> places;
+  /// The work of the call.
+  const Write &write;
 
 private:
   Ref<Owner> findOwner(size_t position);
@@ -39,6 +41,8 @@ Ref<Owner> ResultExporter::findOwner(size_t position) {
   owner->buffer = std::move(results.buffers[position]);
   if (!owner->buffer.data())
     owner->code = code;
+  else if (view.space == MemorySpace::Device)
+    owner->lastWrite.set(write, LastWrite::Kind::Whole);
   return owner;
 }
 
@@ -62,6 +66,26 @@ void ResultExporter::exportResult(size_t position) {
               places[position]);
 }
 
+/// Fails for an argument that a reported failure left unwritten. Otherwise sets
+/// `lost` to the write of any that an unreported one did.
+static Status checkWritten(const Signature &signature,
+                           std::span<const SluiceArray> arguments,
+                           Write &lost) {
+  if (!Failure::hasEverHappened()) [[likely]]
+    return {};
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    Write write = findWrite(arguments[i], signature.arguments[i].isWritten
+                                              ? LastWrite::Kind::InPlace
+                                              : LastWrite::Kind::Whole);
+    if (Status status = write.checkReported(); !status.ok())
+      return status.withContext(
+          signature.refuse(i, "was never computed").message());
+    if (write.getFailure())
+      lost = std::move(write);
+  }
+  return {};
+}
+
 Status runtime::invokeWithArrays(const std::shared_ptr<Code> &code,
                                  SluiceStream &stream, uint32_t flags,
                                  std::span<const SluiceArray> arguments,
@@ -71,6 +95,9 @@ Status runtime::invokeWithArrays(const std::shared_ptr<Code> &code,
   SmallArray<ArrayView, 4> views(arguments.size());
   SmallArray<Owner *, 4> owners(arguments.size());
   bool adapts = (flags & SLUICE_INVOKE_ADAPT) != 0;
+  Write write;
+  SLUICE_TRY(checkWritten(signature, arguments, write));
+  Ticket before = stream.getTail().ticket;
   Adaptation adaptation(signature, stream);
   for (size_t i = 0; i < arguments.size(); ++i) {
     const SluiceArray &array = arguments[i];
@@ -97,7 +124,16 @@ Status runtime::invokeWithArrays(const std::shared_ptr<Code> &code,
       noteUse(argument, stream);
   SLUICE_TRY(adaptation.finish());
 
-  ResultExporter exporter{code, device, views, owners, *given, results};
+  // An argument's work may have failed since, and another thread cleared that.
+  write = Write::findOwn(stream, before);
+  Status late = checkWritten(signature, arguments, write);
+  for (size_t i = 0; i < arguments.size(); ++i)
+    if (signature.arguments[i].isWritten)
+      noteWrite(arguments[i], arguments[i].device ? write : Write(),
+                LastWrite::Kind::InPlace);
+  SLUICE_TRY(late);
+
+  ResultExporter exporter{code, device, views, owners, *given, results, write};
   for (size_t i = 0; i < results.size(); ++i)
     exporter.exportResult(i);
   return {};

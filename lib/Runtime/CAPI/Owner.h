@@ -4,6 +4,7 @@
 #define SLUICE_LIB_RUNTIME_CAPI_OWNER_H
 
 #include "ADT/Ref.h"
+#include "CAPI/LastWrite.h"
 #include "sluice-c/Memory.h"
 #include "sluice/Runtime/Allocator.h"
 
@@ -23,6 +24,8 @@ struct Owner : RefCounted {
   /// For a view of a constant.
   std::shared_ptr<Code> code;
   uint64_t scalar = 0;
+
+  LastWrite lastWrite;
 
   /// The bytes of the caller's memory, if that is what it holds.
   size_t borrowedBytes = 0;

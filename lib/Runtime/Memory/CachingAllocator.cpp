@@ -5,6 +5,7 @@
 #include "Memory/ForeignWork.h"
 #include "Memory/HostMemory.h"
 #include "Memory/Poison.h"
+#include "Memory/Reclaim.h"
 #include "StreamState.h"
 #include "Trace/Hooks.h"
 
@@ -175,31 +176,21 @@ Result<Block *> CachingAllocator::createBlockOrReclaim(size_t size,
                                                        size_t capacity,
                                                        SluiceStream *stream) {
   Result<Block *> block = createBlock(capacity, stream);
-  auto isOutOfMemory = [&] {
-    return block.status().code() == StatusCode::OutOfMemory;
-  };
-  if (!isOutOfMemory())
+  if (block.status().code() != StatusCode::OutOfMemory)
     return block;
 
-  {
-    std::lock_guard lock(mutex);
-    ++statistics.outOfMemoryRetries;
-  }
-  SLUICE_TRY(emptyCache());
-  block = createBlock(capacity, stream);
-  // A host function could be waiting for itself.
-  if (isOutOfMemory() && !ThreadState::get().inHostFunction) {
-    SLUICE_TRY(waitForCachedBlocks());
-    SLUICE_TRY(emptyCache());
+  // Rounding up to a class must not be why a request fails. Once freed, such a
+  // block serves the class below.
+  size_t least = (size + Allocator::kAlignment - 1) & -Allocator::kAlignment;
+  auto attempt = [&] {
     block = createBlock(capacity, stream);
-  }
-  if (!isOutOfMemory())
-    return block;
-  AllocatorStatistics now = getStatistics();
-  return makeError(StatusCode::OutOfMemory, "out of memory on ",
-                   device ? device->name : "the host", ": asked for ", size,
-                   " bytes while holding ", now.bytesReserved, " bytes, ",
-                   now.bytesInUse, " of them in use");
+    if (block.status().code() == StatusCode::OutOfMemory && least != 0 &&
+        least < capacity)
+      block = createBlock(least, stream);
+    return block.status();
+  };
+  SLUICE_TRY(reclaimAndRetry(*this, attempt, size));
+  return block;
 }
 
 Result<Block *> CachingAllocator::allocate(int64_t size, SluiceStream *stream,
@@ -313,6 +304,11 @@ Status CachingAllocator::freeIdleBlocks(bool (*chosen)(const Block &)) {
 AllocatorStatistics CachingAllocator::getStatistics() {
   std::lock_guard lock(mutex);
   return statistics;
+}
+
+void CachingAllocator::countRetry() {
+  std::lock_guard lock(mutex);
+  ++statistics.outOfMemoryRetries;
 }
 
 void CachingAllocator::resetPeaks() {

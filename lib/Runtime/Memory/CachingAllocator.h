@@ -36,10 +36,13 @@ public:
   void setSource(std::shared_ptr<const BlockSource> next);
 
   Status emptyCache();
+  /// Waits for the work that uses cached blocks.
+  Status waitForCachedBlocks();
   /// Gives back the idle blocks whose source does not allow caching.
   void returnIdleBlocks();
   AllocatorStatistics getStatistics();
   void resetPeaks();
+  void countRetry();
 
   SluiceDevice *const device;
 
@@ -56,7 +59,6 @@ private:
                                        SluiceStream *stream);
   /// Frees the cached blocks that are `chosen` and that no pending work uses.
   Status freeIdleBlocks(bool (*chosen)(const Block &));
-  Status waitForCachedBlocks();
   void countAllocation(const Block &block);
   void traceStatistics() const;
 

@@ -69,7 +69,6 @@ struct Tape {
     allocations.clear();
   }
   void append(const Step &step, const void *arguments, void *const *touched) {
-    steps.push_back(step);
     const auto *bytes = static_cast<const std::byte *>(arguments);
     for (size_t done = 0; done < step.argumentsSize; done += 8) {
       uint64_t &word = words.emplace_back();
@@ -80,6 +79,8 @@ struct Tape {
     }
     for (size_t i = 0; i < step.allocationCount; ++i)
       allocations.push_back(touched[i]);
+    // Last, so that running out of memory leaves no step without its values.
+    steps.push_back(step);
   }
 
   /// Whether one graph can stand for both tapes.

@@ -67,9 +67,9 @@ static void put(Type type, void *data, int64_t index, double value) {
 }
 
 /// Returns the driver's error, or InvalidValue.
-static int multiply(const Handle &handle, int batches, int m, int n, int k,
-                    const void *alpha, Matrix a, Matrix b, const void *beta,
-                    Matrix c, Type compute) {
+static int multiply(const char *name, const Handle &handle, int batches, int m,
+                    int n, int k, const void *alpha, Matrix a, Matrix b,
+                    const void *beta, Matrix c, Type compute) {
   Control &driver = *sluice_double_control();
   if (a.leading < (a.transposed ? k : m) ||
       b.leading < (b.transposed ? n : k) || c.leading < m || a.type != b.type ||
@@ -92,7 +92,7 @@ static int multiply(const Handle &handle, int batches, int m, int n, int k,
           put(c.type, data[2], index, scale * sum + old);
         }
   };
-  return driver.enqueueRoutine("gemm", handle.stream,
+  return driver.enqueueRoutine(name, handle.stream,
                                {a.getRange(batches, m, k),
                                 b.getRange(batches, k, n),
                                 c.getRange(batches, m, n)},
@@ -106,25 +106,37 @@ static Type findType(int value, std::array<int, 4> values) {
   return static_cast<Type>(index);
 }
 
+static int create(const char *name, void **handle) {
+  int error = sluice_double_control()->enterRoutine(name, 1);
+  if (!error)
+    *handle = new Handle;
+  return error;
+}
+
+static int destroy(const char *name, void *handle) {
+  delete static_cast<Handle *>(handle);
+  return sluice_double_control()->enterRoutine(name, -1);
+}
+
+template <typename T>
+static int set(const char *name, void *handle, T Handle::*field, T value) {
+  int error = sluice_double_control()->enterRoutine(name, 0);
+  if (!error)
+    static_cast<Handle *>(handle)->*field = value;
+  return error;
+}
+
 // NOLINTBEGIN(readability-identifier-naming): the libraries' names.
 #pragma GCC visibility push(default)
 extern "C" {
 
-int cublasCreate_v2(void **handle) {
-  *handle = new Handle;
-  return 0;
-}
-int cublasDestroy_v2(void *handle) {
-  delete static_cast<Handle *>(handle);
-  return 0;
-}
+int cublasCreate_v2(void **handle) { return create(__func__, handle); }
+int cublasDestroy_v2(void *handle) { return destroy(__func__, handle); }
 int cublasSetStream_v2(void *handle, void *stream) {
-  static_cast<Handle *>(handle)->stream = stream;
-  return 0;
+  return set(__func__, handle, &Handle::stream, stream);
 }
 int cublasSetMathMode(void *handle, int mode) {
-  static_cast<Handle *>(handle)->mathMode = mode;
-  return 0;
+  return set(__func__, handle, &Handle::mathMode, mode);
 }
 const char *cublasGetStatusName(int) {
   return "CUBLAS_STATUS_EXECUTION_FAILED";
@@ -142,7 +154,7 @@ int cublasGemmStridedBatchedEx(void *opaque, int transA, int transB, int m,
   const Handle &handle = *static_cast<Handle *>(opaque);
   if (handle.mathMode != kFullPrecision)
     sluice_double_control()->violate("gemm: the math mode loses precision");
-  int error = multiply(handle, batches, m, n, k, alpha,
+  int error = multiply(__func__, handle, batches, m, n, k, alpha,
                        {a, type(aType), transA != 0, lda, strideA},
                        {b, type(bType), transB != 0, ldb, strideB}, beta,
                        {c, type(cType), false, ldc, strideC},
@@ -150,10 +162,10 @@ int cublasGemmStridedBatchedEx(void *opaque, int transA, int transB, int m,
   return error == NotSupported ? kNotSupported : error ? kFailed : 0;
 }
 
-int rocblas_create_handle(void **handle) { return cublasCreate_v2(handle); }
-int rocblas_destroy_handle(void *handle) { return cublasDestroy_v2(handle); }
+int rocblas_create_handle(void **handle) { return create(__func__, handle); }
+int rocblas_destroy_handle(void *handle) { return destroy(__func__, handle); }
 int rocblas_set_stream(void *handle, void *stream) {
-  return cublasSetStream_v2(handle, stream);
+  return set(__func__, handle, &Handle::stream, stream);
 }
 const char *rocblas_status_to_string(int) {
   return "rocblas_status_internal_error";
@@ -174,8 +186,8 @@ int rocblas_gemm_strided_batched_ex(void *handle, int transA, int transB, int m,
   if (c != d || cType != dType || ldc != ldd || strideC != strideD)
     sluice_double_control()->violate("gemm: C and D differ");
   int error =
-      multiply(*static_cast<Handle *>(handle), batches, m, n, k, alpha,
-               {a, type(aType), transA != kNoTranspose, lda, strideA},
+      multiply(__func__, *static_cast<Handle *>(handle), batches, m, n, k,
+               alpha, {a, type(aType), transA != kNoTranspose, lda, strideA},
                {b, type(bType), transB != kNoTranspose, ldb, strideB}, beta,
                {d, type(dType), false, ldd, strideD}, type(compute));
   if (error == NotSupported)

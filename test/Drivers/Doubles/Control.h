@@ -17,6 +17,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -70,10 +71,20 @@ public:
   virtual size_t countCalls(const std::string &part) = 0;
   /// The next call of such a function returns `error`.
   virtual void failNext(const std::string &part, Error error) = 0;
+  /// Each call from now on is first put to `judge`, by the name that the
+  /// vendor's reference has for it, and returns any error that it gives.
+  virtual void setJudge(std::function<Error(std::string_view)> judge) = 0;
+  /// How many objects of each kind have been made and not destroyed.
+  virtual std::map<std::string, size_t> countLive() = 0;
   /// As a crashed kernel does: no more work runs, and every call fails.
   virtual void loseDevice(int device, Error error) = 0;
   /// `body` stands in for each kernel that runs from now on.
   virtual void setKernelBody(std::function<void(const Launch &)> body) = 0;
+  /// For such a body: where the host has the device memory at `address`.
+  virtual void *getHostView(Address address) = 0;
+  /// From now on a BLAS routine does no arithmetic, and comes to that body as a
+  /// launch with the addresses of its matrices.
+  virtual void treatRoutinesAsKernels() = 0;
   /// What an application does with the driver behind Sluice's back. -1 is no
   /// context.
   virtual int exchangeCurrent(int device) = 0;
@@ -86,6 +97,8 @@ public:
   virtual int enqueueRoutine(const char *name, void *stream,
                              std::vector<Range> ranges,
                              std::function<void(std::vector<char *>)> body) = 0;
+  /// For a routine that enqueues nothing, and makes or destroys `handles`.
+  virtual int enterRoutine(const char *name, int handles) = 0;
   virtual void violate(const std::string &what) = 0;
 
 protected:

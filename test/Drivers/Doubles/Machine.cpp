@@ -51,16 +51,25 @@ Error Machine::refuse(Error error, const std::string &why) {
   return error;
 }
 
+/// CUDA's header adds a version to some names, and so does its double.
+static std::string_view dropVersion(std::string_view name) {
+  if (name.starts_with("cublas"))
+    return name;
+  return name.substr(0, std::min(name.find("_v2"), name.find("First")));
+}
+
 Error Machine::admit(const char *name, Needs needs) {
   entered = name;
   ++calls[name];
   if (inCallback)
     return refuse(NotPermitted, "called inside a callback");
-  if (nextFailure && std::strstr(name, nextFailure->first.c_str()))
-    return std::exchange(nextFailure, std::nullopt)->second;
+  if (Error error = judge ? judge(dropVersion(name)) : Success)
+    return error;
   if (needs != Needs::Nothing && !initialized)
     return deviceCount == 0 ? NoDevice
-                            : refuse(NotInitialized, "not initialised");
+           : countCalls("Init") != 0
+               ? NotInitialized
+               : refuse(NotInitialized, "not initialised");
   if (needs != Needs::Context)
     return Success;
   return current < 0 ? refuse(InvalidContext, "no context is current")
@@ -167,6 +176,7 @@ Error Machine::makeStream(void *out, unsigned flags, int priority) {
     return refuse(InvalidValue, "the stream would block on the default one");
   if (priority > 0 || priority < mostUrgent)
     return refuse(InvalidValue, "the priority is out of range");
+  ++streamsMade;
   return store(out, createStream(current, priority));
 }
 
@@ -298,8 +308,30 @@ size_t Machine::countCalls(const std::string &part) {
 }
 
 void Machine::failNext(const std::string &part, Error error) {
+  setJudge([=, error = error](std::string_view name) mutable {
+    return name.find(part) != std::string_view::npos
+               ? std::exchange(error, Success)
+               : Success;
+  });
+}
+
+void Machine::setJudge(std::function<Error(std::string_view)> next) {
   std::lock_guard lock(mutex);
-  nextFailure = {part, error};
+  judge = std::move(next);
+}
+
+std::map<std::string, size_t> Machine::countLive() {
+  std::lock_guard lock(mutex);
+  auto pinned = static_cast<size_t>(std::ranges::count_if(
+      memory, [](const auto &entry) { return entry.second.device == -1; }));
+  return {{"memory", memory.size() - pinned},
+          {"pinned memory", pinned},
+          {"stream", streamsMade},
+          {"event", events.size()},
+          {"module", modules.size()},
+          {"graph", graphs.size()},
+          {"executable", executables.size()},
+          {"BLAS handle", routineHandles}};
 }
 
 void Machine::loseDevice(int device, Error error) {
@@ -311,6 +343,13 @@ void Machine::loseDevice(int device, Error error) {
 void Machine::setKernelBody(std::function<void(const Launch &)> body) {
   std::lock_guard lock(mutex);
   kernelBody = std::move(body);
+}
+
+void *Machine::getHostView(Address address) { return resolve({address, 1}); }
+
+void Machine::treatRoutinesAsKernels() {
+  std::lock_guard lock(mutex);
+  routinesAreKernels = true;
 }
 
 int Machine::exchangeCurrent(int device) {

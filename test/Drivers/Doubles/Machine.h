@@ -139,13 +139,18 @@ public:
   std::vector<std::string> takeViolations() override;
   size_t countCalls(const std::string &part) override;
   void failNext(const std::string &part, Error error) override;
+  void setJudge(std::function<Error(std::string_view)> next) override;
+  std::map<std::string, size_t> countLive() override;
   void loseDevice(int device, Error error) override;
   void setKernelBody(std::function<void(const Launch &)> body) override;
+  void *getHostView(Address address) override;
+  void treatRoutinesAsKernels() override;
   int exchangeCurrent(int device) override;
   uint64_t createStream(int device, int priority) override;
   void *allocatePinned(size_t bytes) override;
   int enqueueRoutine(const char *name, void *stream, std::vector<Range> ranges,
                      std::function<void(std::vector<char *>)> body) override;
+  int enterRoutine(const char *name, int handles) override;
   void violate(const std::string &what) override;
 
   const int version, deviceCount, mostUrgent;
@@ -246,6 +251,7 @@ private:
   uintptr_t lastHandle = 0x1000;
   Address nextAddress = Address{1} << 60;
   size_t bytesAllocated = 0;
+  size_t streamsMade = 0, routineHandles = 0;
 
   std::vector<Device> devices;
   std::deque<Stream> allStreams;
@@ -262,8 +268,9 @@ private:
 
   std::vector<std::string> violations;
   std::map<std::string_view, size_t> calls;
-  std::optional<std::pair<std::string, Error>> nextFailure;
+  std::function<Error(std::string_view)> judge;
   std::function<void(const Launch &)> kernelBody;
+  bool routinesAreKernels = false;
 };
 
 } // namespace sluice::doubles

@@ -88,7 +88,23 @@ Error Machine::enqueueOn(void *stream, std::vector<Range> ranges,
 int Machine::enqueueRoutine(const char *name, void *stream,
                             std::vector<Range> ranges, Routine body) {
   return enter(name, Needs::Context, [&] {
+    if (routinesAreKernels) {
+      Launch launch{name, {}, {}, {}};
+      for (Range range : ranges)
+        launch.parameters.push_back(range.first);
+      body = [this, launch](const std::vector<char *> &) {
+        kernelBody(launch);
+      };
+    }
     return enqueueOn(stream, std::move(ranges), std::move(body));
+  });
+}
+
+int Machine::enterRoutine(const char *name, int handles) {
+  // A handle can be destroyed even if its device has been lost.
+  return enter(name, handles < 0 ? Needs::Init : Needs::Context, [&] {
+    routineHandles += handles;
+    return Success;
   });
 }
 

@@ -28,6 +28,7 @@ Status cpu::startThread(const char *name, std::function<void()> body) {
     return nullptr;
   };
 
+  auto *start = new Start{name, std::move(body)};
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, kStackSize);
@@ -42,7 +43,6 @@ Status cpu::startThread(const char *name, std::function<void()> body) {
     sigdelset(&blocked, signal);
   pthread_sigmask(SIG_BLOCK, &blocked, &previous);
 
-  auto *start = new Start{name, std::move(body)};
   pthread_t thread;
   int error = pthread_create(&thread, &attributes, run, start);
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);

@@ -31,13 +31,14 @@ namespace {
 // A name in cuda.h is a macro for the newest version of its function. Asking
 // for the version that a typedef names gives that typedef on every driver.
 namespace cu {
-#define SLUICE_DECLARE(name, symbol, version) PFN_##symbol##_v##version name;
+#define SLUICE_DECLARE(name, symbol, version)                                  \
+  Function<PFN_##symbol##_v##version> name{#symbol};
 #define SLUICE_DRIVER_CALL(name, parameters, symbol, version, hip)             \
-  PFN_##symbol##_v##version name;
+  Function<PFN_##symbol##_v##version> name{#symbol};
 #include "Backends/Driver/Calls.def"
 SLUICE_CUDA_ONLY(SLUICE_DECLARE)
 /// Null before CUDA 11.7.
-PFN_cuStreamWaitValue32_v11070 waitValue;
+Function<PFN_cuStreamWaitValue32_v11070> waitValue{"cuStreamWaitValue32"};
 } // namespace cu
 
 class CUDADriver final : public Driver {
@@ -45,43 +46,45 @@ public:
   CUDADriver();
   Status resolve(const Library &library);
 
-  std::string describeError(Code code) const override;
+  std::string describeError(int value) const override;
   bool isFatal(Code code) const override;
   Result<std::string> getArchitecture(int device) override;
   Result<void *> loadModule(const SluiceKernel &kernel) override;
-  Gate createGate(int device) override;
+  Status createGate(Mapped &gate, int) override {
+    return cu::waitValue.address ? allocateMapped(gate, sizeof(uint32_t))
+                                 : Status();
+  }
   Blas *getBlas() override;
   Graphs *getGraphs() override { return graphs.get(); }
 
   Code retainContext(void **context, int device) override {
-    return convertAndCall(cu::retainPrimaryContext, context, device);
+    return cu::retainPrimaryContext(context, device);
   }
   Code getCurrentContext(void **context) override {
-    return convertAndCall(cu::getCurrent, context);
+    return cu::getCurrent(context);
   }
   Code setCurrentContext(void *context) override {
-    return convertAndCall(cu::setCurrent, context);
+    return cu::setCurrent(context);
   }
   Code getStreamContext(void **context, void *stream) override {
-    return convertAndCall(cu::streamGetContext, stream, context);
+    return cu::streamGetContext(stream, context);
   }
   Code enablePeerAccess(void *peerContext) override {
-    return convertAndCall(cu::enablePeer, peerContext, 0U);
+    return cu::enablePeer(peerContext, 0U);
   }
   Code copyBetween(void *target, void *targetContext, const void *source,
                    void *sourceContext, size_t bytes, void *stream) override {
-    return convertAndCall(cu::copyPeer, target, targetContext, source,
-                          sourceContext, bytes, stream);
+    return cu::copyPeer(target, targetContext, source, sourceContext, bytes,
+                        stream);
   }
   Code addCallback(void *stream, StreamCallback &callback) override {
     return cu::launchHostFunction(
-        static_cast<CUstream>(stream),
-        [](void *data) { static_cast<StreamCallback *>(data)->arrive(false); },
+        stream,
+        +[](void *data) { static_cast<StreamCallback *>(data)->arrive(false); },
         &callback);
   }
-  Code waitAtGate(void *stream, Gate gate, uint32_t value) override {
-    return convertAndCall(cu::waitValue, stream, gate.device, value,
-                          CU_STREAM_WAIT_VALUE_EQ);
+  Code waitAtGate(void *stream, Mapped gate, uint32_t value) override {
+    return cu::waitValue(stream, gate.device, value, CU_STREAM_WAIT_VALUE_EQ);
   }
 
 private:
@@ -121,56 +124,52 @@ CUDADriver::CUDADriver()
           .rerecordsEvents = true,
       }) {}
 
-static Code toCode(CUresult result) { return result; }
-
 Status CUDADriver::resolve(const Library &library) {
   // Every driver since 11.3 exports this first form under the plain name.
   PFN_cuGetProcAddress_v11030 getProcAddress = nullptr;
   if (!library.find(getProcAddress, "cuGetProcAddress"))
     return library.lacks("cuGetProcAddress, which came with CUDA 11.3");
   // An unknown name may give success and a null pointer.
-  auto find = [&]<typename Function>(Function *&function, const char *symbol,
-                                     int since) {
+  auto lookUp = [&](const char *symbol, int since) -> void * {
     void *address = nullptr;
-    if (getProcAddress(symbol, &address, since,
-                       CU_GET_PROC_ADDRESS_LEGACY_STREAM) == CUDA_SUCCESS)
-      function = reinterpret_cast<Function *>(address);
-    return function != nullptr;
+    return getProcAddress(symbol, &address, since,
+                          CU_GET_PROC_ADDRESS_LEGACY_STREAM) == CUDA_SUCCESS
+               ? address
+               : nullptr;
   };
-
+  auto find = [&]<typename Pointer>(Function<Pointer> &function, int since) {
+    function.address = reinterpret_cast<Pointer>(lookUp(function.name, since));
+    return function.address != nullptr;
+  };
 #define SLUICE_RESOLVE(name, symbol, version)                                  \
-  if (!find(cu::name, #symbol, version))                                       \
+  if (!find(cu::name, version))                                                \
     return library.lacks(#symbol);
 #define SLUICE_DRIVER_CALL(name, parameters, symbol, version, hip)             \
-  if (!find(cu::name, #symbol, version))                                       \
+  if (!find(cu::name, version))                                                \
     return library.lacks(#symbol);                                             \
-  bind<cu::name, toCode>(name);
+  bind<cu::name>(name);
 #include "Backends/Driver/Calls.def" // NOLINT(readability-duplicate-include)
   SLUICE_CUDA_ONLY(SLUICE_RESOLVE)
 
   SLUICE_TRY(check(getVersion(&version)));
   constexpr int kWaitValueVersion = 11070;
   if (version >= kWaitValueVersion)
-    find(cu::waitValue, "cuStreamWaitValue32", kWaitValueVersion);
-  graphs = loadCUDAGraphs(version, [&](const char *symbol, int since) {
-    void *address = nullptr;
-    find(address, symbol, since);
-    return address;
-  });
+    find(cu::waitValue, kWaitValueVersion);
+  graphs = loadCUDAGraphs(version, lookUp);
   return {};
 }
 
-std::string CUDADriver::describeError(Code code) const {
+std::string CUDADriver::describeError(int value) const {
   const char *name = nullptr, *meaning = nullptr;
-  convertAndCall(cu::getErrorName, code, &name);
-  convertAndCall(cu::getErrorString, code, &meaning);
+  cu::getErrorName(value, &name);
+  cu::getErrorString(value, &meaning);
   if (!name || !meaning)
-    return concat("CUDA error ", code);
+    return concat("CUDA error ", value);
   return concat(name, " (", meaning, ')');
 }
 
 bool CUDADriver::isFatal(Code code) const {
-  switch (code) {
+  switch (code.value) {
   case CUDA_ERROR_DEINITIALIZED:
   case CUDA_ERROR_ECC_UNCORRECTABLE:
   case CUDA_ERROR_NVLINK_UNCORRECTABLE:
@@ -225,23 +224,14 @@ Result<void *> CUDADriver::loadModule(const SluiceKernel &kernel) {
                             CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   void *values[] = {log.data(), reinterpret_cast<void *>(kLogSize)};
   CUmodule module = nullptr;
-  Status status =
-      check(cu::moduleLoad(&module, text, std::size(options), options, values));
+  Status status = check(cu::moduleLoad(
+      &module, text, unsigned{std::size(options)}, options, values));
   if (status.ok())
     return static_cast<void *>(module);
   log.resize(std::min(log.find('\0'), kLogSize));
   log.resize(log.find_last_not_of('\n') + 1);
   return makeError(status.code(), status.message(),
                    log.empty() ? "" : "; the driver's log says:\n", log);
-}
-
-Gate CUDADriver::createGate(int) {
-  void *host = nullptr, *onDevice = nullptr;
-  if (!cu::waitValue ||
-      hostAllocate(&host, sizeof(uint32_t), constants.hostMapped) != kSuccess ||
-      hostGetDeviceAddress(&onDevice, host, 0) != kSuccess)
-    return {};
-  return {new (host) uint32_t(0), onDevice};
 }
 
 Blas *CUDADriver::getBlas() {

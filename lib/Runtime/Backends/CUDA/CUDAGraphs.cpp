@@ -58,7 +58,8 @@ static CUDA_MEMSET_NODE_PARAMS_v1 describe(const FillNode &node) {
 
 namespace {
 namespace cu {
-#define SLUICE_DECLARE(name, symbol, version) PFN_##symbol##_v##version name;
+#define SLUICE_DECLARE(name, symbol, version)                                  \
+  Function<PFN_##symbol##_v##version> name{#symbol};
 SLUICE_GRAPH_CALLS(SLUICE_DECLARE)
 } // namespace cu
 
@@ -66,9 +67,7 @@ class CUDAGraphs final : public Graphs {
 public:
   using Graphs::Graphs;
 
-  Code create(void **graph) override {
-    return convertAndCall(cu::create, graph, 0U);
-  }
+  Code create(void **graph) override { return cu::create(graph, 0U); }
   Code addNode(void **node, void *graph, std::span<void *const> dependencies,
                const NodeWork &work, void *context) override {
     return apply(work, context, cu::addKernel, cu::addCopy, cu::addFill, node,
@@ -77,14 +76,13 @@ public:
   Code setPriority(void *node, int priority) override {
     CUkernelNodeAttrValue value{};
     value.priority = priority;
-    return convertAndCall(cu::setAttribute, node,
-                          CU_KERNEL_NODE_ATTRIBUTE_PRIORITY, &value);
+    return cu::setAttribute(node, CU_KERNEL_NODE_ATTRIBUTE_PRIORITY, &value);
   }
   Code instantiate(void **executable, void *graph,
                    bool usePriorities) override {
     uint64_t flags =
         usePriorities ? CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY : 0;
-    return convertAndCall(cu::instantiate, executable, graph, flags);
+    return cu::instantiate(executable, graph, flags);
   }
   Code updateNode(void *executable, void *node, const NodeWork &work,
                   void *context) override {
@@ -92,14 +90,12 @@ public:
                  cu::updateFill, executable, node);
   }
   Code launch(void *executable, void *stream) override {
-    return convertAndCall(cu::launch, executable, stream);
+    return cu::launch(executable, stream);
   }
   Code destroyExecutable(void *executable) override {
-    return convertAndCall(cu::destroyExecutable, executable);
+    return cu::destroyExecutable(executable);
   }
-  Code destroy(void *graph) override {
-    return convertAndCall(cu::destroy, graph);
-  }
+  Code destroy(void *graph) override { return cu::destroy(graph); }
 
 private:
   /// Passes `first`, and then `work`, to the function for its kind.
@@ -107,14 +103,14 @@ private:
                     auto forCopy, auto forFill, auto... first) {
     if (const auto *kernel = std::get_if<KernelNode>(&work)) {
       auto parameters = describe(*kernel);
-      return convertAndCall(forKernel, first..., &parameters);
+      return forKernel(first..., &parameters);
     }
     if (const auto *copy = std::get_if<CopyNode>(&work)) {
       auto parameters = describe(*copy);
-      return convertAndCall(forCopy, first..., &parameters, context);
+      return forCopy(first..., &parameters, context);
     }
     auto parameters = describe(*std::get_if<FillNode>(&work));
-    return convertAndCall(forFill, first..., &parameters, context);
+    return forFill(first..., &parameters, context);
   }
 };
 } // namespace
@@ -122,8 +118,9 @@ private:
 std::unique_ptr<Graphs> sluice::runtime::driver::loadCUDAGraphs(
     int version, const std::function<void *(const char *, int)> &find) {
 #define SLUICE_RESOLVE(name, symbol, since)                                    \
-  cu::name = reinterpret_cast<decltype(cu::name)>(find(#symbol, since));       \
-  if (!cu::name)                                                               \
+  cu::name.address =                                                           \
+      reinterpret_cast<decltype(cu::name.address)>(find(#symbol, since));      \
+  if (!cu::name.address)                                                       \
     return nullptr;
   SLUICE_GRAPH_CALLS(SLUICE_RESOLVE)
   constexpr int kNodePriorityVersion = 11070;

@@ -73,7 +73,9 @@ Result<bool> CuBLAS::multiply(void *handle, const Gemm &gemm) {
   if (status == CUBLAS_STATUS_NOT_SUPPORTED ||
       status == CUBLAS_STATUS_ARCH_MISMATCH)
     return false;
-  return makeError(StatusCode::DriverError, getStatusName(status));
+  return makeError(StatusCode::DriverError,
+                   "cublasGemmStridedBatchedEx returned ",
+                   getStatusName(status));
 }
 
 std::unique_ptr<Blas> driver::loadCuBLAS(int driverVersion) {

@@ -15,7 +15,8 @@ namespace sluice::runtime::driver {
 template <typename To, typename From>
 To convert(From value) {
   static_assert(sizeof(To) == sizeof(From));
-  if constexpr (std::is_pointer_v<To> && std::is_pointer_v<From>) {
+  if constexpr (std::is_pointer_v<To> && std::is_pointer_v<From> &&
+                !std::is_convertible_v<From, To>) {
     using Pointee = std::remove_pointer_t<From>;
     if constexpr (!std::is_void_v<Pointee>)
       static_assert(sizeof(std::remove_pointer_t<To>) == sizeof(Pointee));
@@ -30,13 +31,26 @@ Return convertAndCall(Return (*function)(Parameters...),
   return function(convert<Parameters>(arguments)...);
 }
 
-/// Points `call` at the vendor's function in the variable `Symbol`, with
-/// `Finish` applied to its result.
-template <auto &Symbol, auto Finish, typename... Arguments>
+/// A function of the vendor's library, whose results carry its name.
+/// `AfterFailure` is called after each one that is not success.
+template <typename Pointer, void (*AfterFailure)() = nullptr>
+struct Function {
+  Code operator()(auto... arguments) const {
+    Code code{convertAndCall(address, arguments...), name};
+    if constexpr (AfterFailure != nullptr)
+      if (!code.ok()) [[unlikely]]
+        AfterFailure();
+    return code;
+  }
+
+  const char *name;
+  Pointer address = nullptr;
+};
+
+/// Points `call` at the Function in the variable `Symbol`.
+template <auto &Symbol, typename... Arguments>
 void bind(Code (*&call)(Arguments...)) {
-  call = [](Arguments... arguments) -> Code {
-    return Finish(convertAndCall(Symbol, arguments...));
-  };
+  call = [](Arguments... arguments) { return Symbol(arguments...); };
 }
 
 } // namespace sluice::runtime::driver

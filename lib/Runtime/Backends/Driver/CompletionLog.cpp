@@ -8,17 +8,6 @@
 using namespace sluice;
 using namespace sluice::runtime::driver;
 
-Status CompletionLog::allocateFaultRecord() {
-  Driver &driver = context.driver;
-  void *host = nullptr;
-  SLUICE_TRY(driver.check(driver.hostAllocate(&host, sizeof(*record),
-                                              driver.constants.hostMapped)));
-  SLUICE_TRY(
-      driver.check(driver.hostGetDeviceAddress(&recordOnDevice, host, 0)));
-  record = new (host) SluiceFaultRecord();
-  return {};
-}
-
 void CompletionLog::add(const Entry &entry) {
   std::lock_guard guard(lock);
   entries.push_back(entry);
@@ -51,6 +40,7 @@ CompletionLog::Entry CompletionLog::takeOldest() {
 
 void CompletionLog::reportFault(const Entry &launch, uint32_t token) {
   // Later kernels may be running, and may claim the record at any moment.
+  auto *record = static_cast<SluiceFaultRecord *>(faultRecord.host);
   std::atomic_ref claim(record->token);
   if (claim.load(std::memory_order_acquire) != token)
     return;

@@ -36,9 +36,9 @@ public:
 
   /// The device's address of the fault record. The context must be current.
   Result<void *> getFaultRecord() {
-    if (!record) [[unlikely]]
-      SLUICE_TRY(allocateFaultRecord());
-    return recordOnDevice;
+    SLUICE_TRY(
+        context.driver.allocateMapped(faultRecord, sizeof(SluiceFaultRecord)));
+    return faultRecord.device;
   }
   /// The fault token of the launch that is added next, after `skipped` others.
   uint32_t getNextToken(size_t skipped = 0) const {
@@ -80,14 +80,12 @@ private:
   static void lockAndSettle(Mark mark);
   static void settleLocked(Mark mark);
 
-  Status allocateFaultRecord();
   void add(const Entry &entry);
   Entry takeOldest();
   void reportFault(const Entry &launch, uint32_t token);
 
   Context &context;
-  SluiceFaultRecord *record = nullptr;
-  void *recordOnDevice = nullptr;
+  Mapped faultRecord;
   Mark awaited;
 
   SpinLock lock;

@@ -1,6 +1,7 @@
 //===- Context.cpp - An open CUDA or HIP device ---------------------------===//
 
 #include "Backends/Driver/Context.h"
+#include "Errors.h"
 
 using namespace sluice;
 using namespace sluice::runtime::driver;
@@ -32,4 +33,17 @@ Result<Context *> Context::open(Platform &platform, int32_t index) {
                                         &context->mostUrgentPriority)));
   platform.contexts[index] = context.get();
   return context.release();
+}
+
+void Context::defer(Code code) {
+  if (code.ok())
+    return;
+  std::lock_guard lock(deferredMutex);
+  joinFailure(deferredFailures,
+              driver.check(code).withContext("an earlier clean-up failed"));
+}
+
+Status Context::takeDeferredFailures() {
+  std::lock_guard lock(deferredMutex);
+  return std::exchange(deferredFailures, {});
 }

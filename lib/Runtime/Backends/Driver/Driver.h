@@ -18,9 +18,14 @@ namespace sluice::runtime::driver {
 class Blas;
 class Graphs;
 
-/// A CUresult or a hipError_t.
-using Code = int;
-inline constexpr Code kSuccess = 0;
+/// What a function of the driver returned.
+struct Code {
+  bool ok() const { return value == 0; }
+
+  /// A CUresult or a hipError_t.
+  int value = 0;
+  const char *function = nullptr;
+};
 
 /// What the driver calls in stream order, on a thread of its own.
 class StreamCallback {
@@ -32,9 +37,10 @@ protected:
   ~StreamCallback() = default;
 };
 
-/// A word of host memory that a stream can wait on.
-struct Gate {
-  uint32_t *host = nullptr;
+/// Pinned host memory that lives as long as the process.
+struct Mapped {
+  void *host = nullptr;
+  /// Null until the memory can be used.
   void *device = nullptr;
 };
 
@@ -42,7 +48,7 @@ struct Gate {
 struct Constants {
   /// The SluiceKernelFormat, and the devices' rank.
   int32_t kernelFormat, rank;
-  Code notReady, outOfMemory, noDevice;
+  int notReady, outOfMemory, noDevice;
   unsigned streamNonBlocking;
   unsigned eventBlocking, eventUntimed, eventInterprocess;
   /// Pinned for every device, and coherent while a kernel runs.
@@ -64,13 +70,13 @@ public:
   explicit Driver(const Constants &constants) : constants(constants) {}
   virtual ~Driver() = default;
 
-  /// A failure carries the driver's name for `code`.
+  /// A failure names the function, and has the driver's name for the error.
   Status check(Code code) const {
-    if (code == kSuccess) [[likely]]
+    if (code.ok()) [[likely]]
       return {};
     return makeFailure(code);
   }
-  virtual std::string describeError(Code code) const = 0;
+  virtual std::string describeError(int value) const = 0;
   /// Whether `code` means that the context will run no more work.
   virtual bool isFatal(Code code) const = 0;
 
@@ -84,6 +90,10 @@ public:
   virtual Code getStreamContext(void **context, void *stream) = 0;
 
   /// The rest need the context to be current.
+  ///
+  /// Does what is left to make `memory` usable and zeroed, so a call that fails
+  /// loses nothing.
+  Status allocateMapped(Mapped &memory, size_t bytes) const;
   virtual Code enablePeerAccess(void *peerContext) = 0;
   virtual Code copyBetween(void *target, void *targetContext,
                            const void *source, void *sourceContext,
@@ -91,10 +101,11 @@ public:
   virtual Result<void *> loadModule(const SluiceKernel &kernel) = 0;
 
   virtual Code addCallback(void *stream, StreamCallback &callback) = 0;
-  /// The gate is null if the streams of `device` cannot wait on one.
-  virtual Gate createGate(int device) = 0;
+  /// Makes `gate` a word that streams can wait on, unless those of `device`
+  /// cannot. Like allocateMapped(), it may be called again.
+  virtual Status createGate(Mapped &gate, int device) = 0;
   /// Holds back the stream's later work until the gate has `value`.
-  virtual Code waitAtGate(void *stream, Gate gate, uint32_t value) = 0;
+  virtual Code waitAtGate(void *stream, Mapped gate, uint32_t value) = 0;
 
   /// Loads the vendor's BLAS at the first call. Null if there is none.
   virtual Blas *getBlas() = 0;

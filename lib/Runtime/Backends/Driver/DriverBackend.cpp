@@ -27,6 +27,14 @@ static Status call(Context &context, Call Driver::*function,
   return context.driver.check(context.call(function, arguments...));
 }
 
+/// As call(), for a function that gives `handle` back to the driver.
+static Status release(Context &context, Code (*Driver::*function)(void *),
+                      void *handle) {
+  Driver &driver = context.driver;
+  return driver.check(
+      context.release([&] { return (driver.*function)(handle); }));
+}
+
 //===----------------------------------------------------------------------===//
 // Devices and memory
 //===----------------------------------------------------------------------===//
@@ -40,7 +48,7 @@ static Status probe(Platform &platform, const SluiceRuntime *runtime,
   // Only the count says so clearly when HIP has no device.
   Code code = driver.init(0);
   if (Code counted = driver.deviceGetCount(count);
-      code == kSuccess || counted == driver.constants.noDevice)
+      code.ok() || counted.value == driver.constants.noDevice)
     code = counted;
   SLUICE_TRY(driver.check(code).withContext("the driver did not start"));
   platform.contexts = std::vector<std::atomic<Context *>>(*count);
@@ -80,7 +88,9 @@ static Status openDevice(Platform &platform, int32_t index, void **device,
 }
 
 static Status synchronizeDevice(Context &context) {
-  return call(context, &Driver::contextSynchronize);
+  Status failures = call(context, &Driver::contextSynchronize);
+  joinFailure(failures, context.takeDeferredFailures());
+  return failures;
 }
 
 static Status allocateMemory(Context &context, size_t bytes, void **address) {
@@ -88,7 +98,7 @@ static Status allocateMemory(Context &context, size_t bytes, void **address) {
 }
 
 static Status freeMemory(Context &context, void *address, size_t) {
-  return call(context, &Driver::memoryFree, address);
+  return release(context, &Driver::memoryFree, address);
 }
 
 //===----------------------------------------------------------------------===//
@@ -125,11 +135,12 @@ static Status importStream(Context &context, uint64_t handle, void **stream,
 /// Acts on the driver's answer to a query for the work up to `mark`.
 static Status finishQuery(Context &context, Code code, CompletionLog::Mark mark,
                           bool &ready) {
-  ready = code == kSuccess;
+  ready = code.ok();
   if (ready)
     CompletionLog::settle(mark);
-  return code == context.driver.constants.notReady ? Status()
-                                                   : context.driver.check(code);
+  return code.value == context.driver.constants.notReady
+             ? Status()
+             : context.driver.check(code);
 }
 
 static Status queryStream(Context &context, void *handle, bool *ready) {
@@ -171,7 +182,7 @@ static Status createEvent(Context &context, const SluiceEventOptions *options,
 
 static Status destroyEvent(Context &context, void *handle) {
   std::unique_ptr<DriverEvent> event(&asEvent(handle));
-  return call(context, &Driver::eventDestroy, event->native);
+  return release(context, &Driver::eventDestroy, event->native);
 }
 
 static Status recordEvent(Context &context, void *handle, void *stream) {

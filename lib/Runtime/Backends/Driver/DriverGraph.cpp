@@ -106,7 +106,7 @@ Status DriverGraph::split() {
       return decline("the driver would lose a priority");
 
     bool fits = withWork(index, {}, [](const NodeWork &) {
-                  return kSuccess;
+                  return Code();
                 }).has_value();
     if (!fits && (!bottlenecks[index] || hasOwnPriority))
       return decline("work outside the graph would lose its overlap");
@@ -136,10 +136,12 @@ Status DriverGraph::build(Piece &piece) {
       if (earlier >= piece.begin)
         dependencies.push_back(nodes[earlier].native);
     void *&native = nodes[index].native;
-    SLUICE_TRY(driver.check(*withWork(index, {}, [&](const NodeWork &work) {
+    std::optional<Code> code = withWork(index, {}, [&](const NodeWork &work) {
       return graphs.addNode(&native, piece.graph, dependencies, work,
                             context.native);
-    })));
+    });
+    SLUICE_TRY(code ? driver.check(*code)
+                    : decline("a node cannot hold its values"));
     if (usePriorities && node.launch)
       SLUICE_TRY(driver.check(graphs.setPriority(native, node.priority)));
   }
@@ -166,16 +168,14 @@ DriverGraph::create(Context &context, const SluiceGraph &description) {
   return graph;
 }
 
-// These fail only if the context has, which takes the graphs with it.
 DriverGraph::~DriverGraph() {
-  ContextScope scope(context);
-  if (scope.getCode() != kSuccess)
-    return;
   for (const Piece &piece : pieces) {
     if (piece.executable)
-      graphs.destroyExecutable(piece.executable);
+      context.defer(context.release(
+          [&] { return graphs.destroyExecutable(piece.executable); }));
     if (piece.graph)
-      graphs.destroy(piece.graph);
+      context.defer(
+          context.release([&] { return graphs.destroy(piece.graph); }));
   }
 }
 

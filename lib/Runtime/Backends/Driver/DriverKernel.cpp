@@ -57,8 +57,8 @@ DriverKernel::~DriverKernel() {
   auto module = context.modules.find(code);
   if (--module->second.kernels != 0)
     return;
-  // This fails only if the context has, which takes the module with it.
-  context.call(&Driver::moduleUnload, module->second.native);
+  context.defer(context.release(
+      [&] { return context.driver.moduleUnload(module->second.native); }));
   context.modules.erase(module);
 }
 

@@ -9,7 +9,7 @@ using namespace sluice::runtime::driver;
 
 Status DriverStream::finishWait(Code code, CompletionLog::Mark mark) {
   // The caller is about to free what the steps use.
-  if (code != kSuccess && context.driver.isFatal(code)) [[unlikely]]
+  if (!code.ok() && context.driver.isFatal(code)) [[unlikely]]
     steps.abandon();
   else
     SLUICE_TRY(context.driver.check(code));
@@ -19,7 +19,7 @@ Status DriverStream::finishWait(Code code, CompletionLog::Mark mark) {
 
 void DriverStream::settleInOrder(SluiceTicket ticket) {
   // If the driver refuses, the next wait settles the log.
-  if (ContextScope scope(context); scope.getCode() == kSuccess)
+  if (ContextScope scope(context); scope.getCode().ok())
     (void)steps.addShort(ticket, [] {});
 }
 

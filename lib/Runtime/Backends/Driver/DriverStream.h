@@ -35,7 +35,7 @@ struct DriverStream {
 
   /// Pinned memory, by size. Only this stream's work uses it, and does so in
   /// order, so it needs no tracking.
-  std::array<void *, 2> staging{};
+  std::array<Mapped, 2> staging;
   /// Device memory for copies that overlap themselves, used in the same way.
   void *scratch = nullptr;
   /// A BLAS handle has one workspace, so streams cannot share it. Empty until

@@ -12,7 +12,7 @@ Status HostSteps::add(Step step) {
     waiting.push_back(std::move(step));
   }
   Code code = context.driver.addCallback(stream, *this);
-  if (code == kSuccess)
+  if (code.ok())
     return {};
   std::lock_guard lock(mutex);
   // abandon() has run the step, and the next wait reports why.
@@ -29,18 +29,30 @@ Status HostSteps::addShort(SluiceTicket ticket, Body body) {
 Status HostSteps::addBlocking(SluiceTicket ticket, Body body) {
   Driver &driver = context.driver;
   if (!hasThread) {
+    SLUICE_TRY(driver.createGate(gate, context.device));
     SLUICE_TRY(
         cpu::startThread("sluice-callback", [this] { runBlockingSteps(); }));
     hasThread = true;
-    gate = driver.createGate(context.device);
   }
   SLUICE_TRY(add({ticket, log.getTail(), std::move(body), ++lastGateValue}));
-  if (gate.host && driver.waitAtGate(stream, gate, lastGateValue) == kSuccess)
+  if (!gate.device || !driver.waitAtGate(stream, gate, lastGateValue).ok())
     return {};
-  // Without a gate the driver's thread has to wait, as it does before any step.
-  // If even this is refused, the context has failed and nothing later runs.
-  (void)addShort(ticket, [] {});
+  std::lock_guard lock(mutex);
+  if (!waiting.empty())
+    waiting.back().isGated = true;
+  else if (running)
+    running->isGated = true;
+  changed.notify_all();
   return {};
+}
+
+void HostSteps::withdraw(SluiceTicket ticket) {
+  std::unique_lock lock(mutex);
+  for (Step &step : waiting)
+    if (step.ticket.number == ticket.number)
+      step.body = [] {};
+  changed.wait(lock,
+               [&] { return !running || running->ticket != ticket.number; });
 }
 
 std::optional<HostSteps::Step> HostSteps::begin() {
@@ -50,7 +62,7 @@ std::optional<HostSteps::Step> HostSteps::begin() {
     return std::nullopt;
   Step step = std::move(waiting.front());
   waiting.pop_front();
-  running = true;
+  running = {step.ticket.number, step.isGated};
   lock.unlock();
   CompletionLog::settle(step.mark);
   return step;
@@ -58,7 +70,7 @@ std::optional<HostSteps::Step> HostSteps::begin() {
 
 void HostSteps::end() {
   std::lock_guard lock(mutex);
-  running = false;
+  running.reset();
   changed.notify_all();
 }
 
@@ -78,9 +90,10 @@ void HostSteps::arrive(bool deviceFailed) {
     step->body();
     return end();
   }
-  std::lock_guard lock(mutex);
+  std::unique_lock lock(mutex);
   handedOver = std::move(step);
   changed.notify_all();
+  changed.wait(lock, [&] { return !running || running->isGated; });
 }
 
 void HostSteps::runBlockingSteps() {
@@ -90,8 +103,9 @@ void HostSteps::runBlockingSteps() {
     Step step = *std::exchange(handedOver, std::nullopt);
     lock.unlock();
     step.body();
-    if (gate.host)
-      std::atomic_ref(*gate.host).store(*step.gateValue);
+    if (gate.device)
+      std::atomic_ref(*static_cast<uint32_t *>(gate.host))
+          .store(*step.gateValue);
     end();
   }
 }

@@ -2,7 +2,8 @@
 //
 // A driver may run every stream's callbacks on one thread, and forbids driver
 // calls there. So only short steps run on it. A step that may block is handed
-// to a thread of the stream's own, while the stream waits at a gate.
+// to a thread of the stream's own, while the stream waits at a gate. Without a
+// gate, the driver's thread waits for the step.
 //
 //===----------------------------------------------------------------------===//
 
@@ -30,6 +31,10 @@ public:
   Status addShort(SluiceTicket ticket, Body body);
   Status addBlocking(SluiceTicket ticket, Body body);
 
+  /// For work that could be enqueued only in part: once this returns, none of
+  /// its short steps runs.
+  void withdraw(SluiceTicket ticket);
+
   /// For a context that will run no more work: waits for the running step, and
   /// then runs the rest as work that has failed.
   void abandon();
@@ -41,6 +46,14 @@ private:
     Body body;
     /// What a blocking step opens the gate with.
     std::optional<uint32_t> gateValue;
+    /// Whether the stream is known to wait for that.
+    bool isGated = false;
+  };
+
+  /// What is left of a step while it runs.
+  struct Running {
+    uint64_t ticket;
+    bool isGated;
   };
 
   Status add(Step step);
@@ -56,14 +69,14 @@ private:
   CompletionLog &log;
 
   bool hasThread = false;
-  Gate gate;
+  Mapped gate;
   uint32_t lastGateValue = 0;
 
   std::mutex mutex;
   std::condition_variable changed;
   std::deque<Step> waiting;
   std::optional<Step> handedOver;
-  bool running = false;
+  std::optional<Running> running;
 };
 
 } // namespace sluice::runtime::driver

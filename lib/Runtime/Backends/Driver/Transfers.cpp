@@ -1,6 +1,7 @@
 //===- Transfers.cpp - Copies and fills -----------------------------------===//
 
 #include "Backends/Driver/Transfers.h"
+#include "Errors.h"
 
 #include <algorithm>
 #include <cstring>
@@ -20,9 +21,8 @@ static char *advance(const void *address, size_t bytes) {
 /// Whether the range lies in one piece of pinned memory.
 static bool isPinned(Driver &driver, const void *host, size_t bytes) {
   void *first = nullptr, *last = nullptr;
-  return driver.hostGetDeviceAddress(&first, advance(host, 0), 0) == kSuccess &&
-         driver.hostGetDeviceAddress(&last, advance(host, bytes - 1), 0) ==
-             kSuccess &&
+  return driver.hostGetDeviceAddress(&first, advance(host, 0), 0).ok() &&
+         driver.hostGetDeviceAddress(&last, advance(host, bytes - 1), 0).ok() &&
          last == advance(first, bytes - 1);
 }
 
@@ -31,14 +31,9 @@ static Result<std::span<char>> getStaging(DriverStream &stream, size_t bytes) {
   // copy on the driver's thread.
   constexpr std::array<size_t, 2> kSizes = {size_t{64} << 10, size_t{4} << 20};
   size_t which = bytes > kSizes[0];
-  Driver &driver = stream.context.driver;
-  if (!stream.staging[which]) {
-    void *address = nullptr;
-    SLUICE_TRY(driver.check(driver.hostAllocate(&address, kSizes[which],
-                                                driver.constants.hostMapped)));
-    stream.staging[which] = address;
-  }
-  return std::span(static_cast<char *>(stream.staging[which]), kSizes[which]);
+  Mapped &staging = stream.staging[which];
+  SLUICE_TRY(stream.context.driver.allocateMapped(staging, kSizes[which]));
+  return std::span(static_cast<char *>(staging.host), kSizes[which]);
 }
 
 static HostSteps::Body makeHostCopy(DriverStream &stream, SluiceTicket ticket,
@@ -62,7 +57,7 @@ static Status upload(DriverStream &stream, SluiceTicket ticket,
     size_t bytes = std::min(staging.size(), copy.bytes - done);
     const char *source = advance(copy.source, done);
     // On an idle stream the copy's turn has come, which saves the callback.
-    if (done == 0 && driver.streamQuery(stream.native) == kSuccess)
+    if (done == 0 && driver.streamQuery(stream.native).ok())
       std::memcpy(staging.data(), source, bytes);
     else
       SLUICE_TRY(stream.steps.addShort(
@@ -102,8 +97,9 @@ static Context &findOwner(Context &own, const void *address) {
   std::span contexts = own.platform.contexts;
   int index = 0;
   if (contexts.size() == 1 ||
-      driver.pointerGetAttribute(&index, driver.constants.pointerDevice,
-                                 address) != kSuccess ||
+      !driver
+           .pointerGetAttribute(&index, driver.constants.pointerDevice, address)
+           .ok() ||
       static_cast<size_t>(index) >= contexts.size())
     return own;
   Context *owner = contexts[index];
@@ -120,32 +116,35 @@ static void tryPeerAccess(Context &own, const Context &peer) {
     return;
   own.peers.push_back(&peer);
   int can = 0;
-  if (own.driver.deviceCanAccessPeer(&can, own.device, peer.device) ==
-          kSuccess &&
-      can)
+  if (own.driver.deviceCanAccessPeer(&can, own.device, peer.device).ok() && can)
     own.driver.enablePeerAccess(peer.native);
 }
 
 /// The drivers leave a copy undefined if its sides overlap. This one goes piece
 /// by piece through scratch memory, from the end that is overwritten first.
-static Code moveDeviceMemory(DriverStream &stream, const SluiceCopy &copy) {
+static Status moveDeviceMemory(DriverStream &stream, const SluiceCopy &copy) {
   constexpr size_t kScratchSize = size_t{4} << 20;
   Driver &driver = stream.context.driver;
-  Code code = stream.scratch
-                  ? kSuccess
-                  : driver.memoryAllocate(&stream.scratch, kScratchSize);
-  for (size_t done = 0; code == kSuccess && done < copy.bytes;
-       done += kScratchSize) {
+  if (void *address = nullptr; !stream.scratch) {
+    SLUICE_TRY(
+        driver.check(driver.memoryAllocate(&address, kScratchSize))
+            .withContext(concat("cannot allocate ", kScratchSize, " bytes")));
+    stream.scratch = address;
+  }
+  for (size_t done = 0; done < copy.bytes; done += kScratchSize) {
     size_t bytes = std::min(kScratchSize, copy.bytes - done);
     size_t offset =
         copy.target < copy.source ? done : copy.bytes - done - bytes;
-    code = driver.copyOnDevice(stream.scratch, advance(copy.source, offset),
-                               bytes, stream.native);
-    if (code == kSuccess)
+    Code code = driver.copyOnDevice(
+        stream.scratch, advance(copy.source, offset), bytes, stream.native);
+    if (code.ok())
       code = driver.copyOnDevice(advance(copy.target, offset), stream.scratch,
                                  bytes, stream.native);
+    // Earlier pieces cannot be moved again, so this must not invite a retry.
+    if (!code.ok())
+      return makeError(StatusCode::DriverError, driver.check(code).message());
   }
-  return code;
+  return {};
 }
 
 static bool overlapsItself(const SluiceCopy &copy) {
@@ -160,8 +159,6 @@ bool driver::isPlainCopy(Context &context, const SluiceCopy &copy) {
 }
 
 static Code copyDeviceMemory(DriverStream &stream, const SluiceCopy &copy) {
-  if (overlapsItself(copy))
-    return moveDeviceMemory(stream, copy);
   Context &own = stream.context;
   Context &source = findOwner(own, copy.source);
   Context &target = findOwner(own, copy.target);
@@ -179,14 +176,19 @@ Status driver::enqueueCopy(DriverStream &stream, SluiceTicket ticket,
   ContextScope scope(stream.context);
   SLUICE_TRY(scope.getStatus());
   if (copy.fromDevice && copy.toDevice)
-    return stream.context.driver.check(copyDeviceMemory(stream, copy));
-  if (copy.toDevice)
-    return upload(stream, ticket, copy);
-  if (copy.fromDevice)
-    return download(stream, ticket, copy);
-  return stream.steps.addBlocking(
-      ticket,
-      makeHostCopy(stream, ticket, copy.target, copy.source, copy.bytes));
+    return overlapsItself(copy)
+               ? moveDeviceMemory(stream, copy)
+               : stream.context.driver.check(copyDeviceMemory(stream, copy));
+  if (!copy.fromDevice && !copy.toDevice)
+    return stream.steps.addBlocking(
+        ticket,
+        makeHostCopy(stream, ticket, copy.target, copy.source, copy.bytes));
+
+  Status status = (copy.toDevice ? upload : download)(stream, ticket, copy);
+  // The caller is free to release the host's side of a copy that was refused.
+  if (!status.ok()) [[unlikely]]
+    stream.steps.withdraw(ticket);
+  return status;
 }
 
 //===----------------------------------------------------------------------===//

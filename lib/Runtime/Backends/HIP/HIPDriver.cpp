@@ -5,18 +5,14 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Backends/Driver/Binding.h"
 #include "Backends/Driver/Blas.h"
 #include "Backends/Driver/Graphs.h"
 #include "Backends/Driver/Library.h"
+#include "Backends/HIP/HIPFunction.h"
 #include "Errors.h"
-
-// Without this the header overloads some functions with templates.
-#define __HIP_DISABLE_CPP_FUNCTIONS__ // NOLINT(readability-identifier-naming)
 
 #include <cstring>
 #include <elf.h>
-#include <hip/hip_runtime_api.h>
 #include <hip/hip_version.h>
 #include <mutex>
 
@@ -27,7 +23,6 @@ using namespace sluice::runtime::driver;
 /// The calls that have no counterpart in CUDA.
 #define SLUICE_HIP_ONLY(F)                                                     \
   F(getErrorName, hipGetErrorName)                                             \
-  F(takeLastError, hipGetLastError)                                            \
   F(getDevice, hipGetDevice)                                                   \
   F(setDevice, hipSetDevice)                                                   \
   F(streamGetDevice, hipGetStreamDeviceId)                                     \
@@ -49,25 +44,16 @@ static_assert(offsetof(hipDeviceProp_t, gcnArchName) ==
 
 namespace {
 namespace hip {
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a name.
-#define SLUICE_DECLARE(name, symbol) decltype(&symbol) name;
 #define SLUICE_DRIVER_CALL(name, parameters, cuda, version, symbol)            \
-  SLUICE_DECLARE(name, symbol)
+  SLUICE_HIP_FUNCTION(name, symbol)
 #include "Backends/Driver/Calls.def"
-SLUICE_HIP_ONLY(SLUICE_DECLARE)
-hipError_t (*getProperties)(hipDeviceProp_t *, int);
+SLUICE_HIP_ONLY(SLUICE_HIP_FUNCTION)
+HIPFunction<hipError_t (*)(hipDeviceProp_t *, int)> getProperties{
+    "hipGetDevicePropertiesR0600"};
 /// Null in HIP 5.2, whose header declares it all the same.
-decltype(&hipLaunchHostFunc) launchHostFunction;
+SLUICE_HIP_FUNCTION(launchHostFunction, hipLaunchHostFunc)
 } // namespace hip
 } // namespace
-
-/// HIP also keeps each error for the thread, where the application's next
-/// hipGetLastError would find it.
-static Code toCode(hipError_t result) {
-  if (result != hipSuccess) [[unlikely]]
-    (void)hip::takeLastError();
-  return result;
-}
 
 static void *toContext(int device) {
   return reinterpret_cast<void *>(static_cast<intptr_t>(device));
@@ -87,40 +73,42 @@ public:
   Result<std::string> getArchitecture(int device) override;
   Result<void *> loadModule(const SluiceKernel &kernel) override;
   Code addCallback(void *stream, StreamCallback &callback) override;
-  Gate createGate(int device) override;
+  Status createGate(Mapped &gate, int device) override;
 
-  std::string describeError(Code code) const override {
-    return convertAndCall(hip::getErrorName, code);
+  std::string describeError(int value) const override {
+    return convertAndCall(hip::getErrorName.address, value);
   }
   Code retainContext(void **context, int device) override {
     *context = toContext(device);
-    return kSuccess;
+    return {};
   }
   Code getCurrentContext(void **context) override {
     int device = 0;
-    Code code = toCode(hip::getDevice(&device));
+    Code code = hip::getDevice(&device);
     *context = toContext(device);
     return code;
   }
   Code setCurrentContext(void *context) override {
-    return toCode(hip::setDevice(toDevice(context)));
+    return hip::setDevice(toDevice(context));
   }
   Code getStreamContext(void **context, void *stream) override {
-    *context = toContext(convertAndCall(hip::streamGetDevice, stream));
-    return kSuccess;
+    // This one returns the device, or else -1.
+    int device = convertAndCall(hip::streamGetDevice.address, stream);
+    *context = toContext(device);
+    return {device < 0 ? hipErrorInvalidHandle : hipSuccess,
+            hip::streamGetDevice.name};
   }
   Code enablePeerAccess(void *peerContext) override {
-    return toCode(hip::enablePeer(toDevice(peerContext), 0));
+    return hip::enablePeer(toDevice(peerContext), 0);
   }
   Code copyBetween(void *target, void *targetContext, const void *source,
                    void *sourceContext, size_t bytes, void *stream) override {
-    return toCode(convertAndCall(hip::copyPeer, target, toDevice(targetContext),
-                                 source, toDevice(sourceContext), bytes,
-                                 stream));
+    return hip::copyPeer(target, toDevice(targetContext), source,
+                         toDevice(sourceContext), bytes, stream);
   }
-  Code waitAtGate(void *stream, Gate gate, uint32_t value) override {
-    return toCode(convertAndCall(hip::waitValue, stream, gate.device, value,
-                                 hipStreamWaitValueEq, UINT32_MAX));
+  Code waitAtGate(void *stream, Mapped gate, uint32_t value) override {
+    return hip::waitValue(stream, gate.device, value, hipStreamWaitValueEq,
+                          UINT32_MAX);
   }
   Blas *getBlas() override {
     std::call_once(blasOnce, [&] { blas = loadRocBLAS(release / 100); });
@@ -176,27 +164,33 @@ HIPDriver::HIPDriver()
       }) {}
 
 Status HIPDriver::resolve(const Library &library) {
+  auto find = [&](auto &function) {
+    return library.find(function.address, function.name);
+  };
+  if (!find(takeLastHIPError))
+    return library.lacks(takeLastHIPError.name);
 #define SLUICE_RESOLVE(name, symbol)                                           \
-  if (!library.find(hip::name, #symbol))                                       \
+  if (!find(hip::name))                                                        \
     return library.lacks(#symbol);
 #define SLUICE_DRIVER_CALL(name, parameters, cuda, version, symbol)            \
   SLUICE_RESOLVE(name, symbol)                                                 \
-  bind<hip::name, toCode>(name);
+  bind<hip::name>(name);
 #include "Backends/Driver/Calls.def" // NOLINT(readability-duplicate-include)
   SLUICE_HIP_ONLY(SLUICE_RESOLVE)
 
   graphs = loadHIPGraphs(library);
-  library.find(hip::launchHostFunction, "hipLaunchHostFunc");
-  if (!library.find(hip::getProperties, "hipGetDevicePropertiesR0600")) {
+  find(hip::launchHostFunction);
+  if (!find(hip::getProperties)) {
     nameOffset = kNameOffsetBefore6;
-    if (!library.find(hip::getProperties, "hipGetDeviceProperties"))
-      return library.lacks("hipGetDeviceProperties");
+    hip::getProperties.name = "hipGetDeviceProperties";
+    if (!find(hip::getProperties))
+      return library.lacks(hip::getProperties.name);
   }
   return {};
 }
 
 bool HIPDriver::isFatal(Code code) const {
-  switch (code) {
+  switch (code.value) {
   case hipErrorDeinitialized:
   case hipErrorECCNotCorrectable:
   case hipErrorIllegalAddress:
@@ -216,8 +210,8 @@ Result<std::string> HIPDriver::getArchitecture(int device) {
   release = version / 100'000;
 
   alignas(hipDeviceProp_t) std::array<char, kPropertiesSize> properties{};
-  SLUICE_TRY(check(toCode(hip::getProperties(
-      reinterpret_cast<hipDeviceProp_t *>(properties.data()), device))));
+  SLUICE_TRY(check(hip::getProperties(
+      reinterpret_cast<hipDeviceProp_t *>(properties.data()), device)));
   return concat(&properties[nameOffset], ":abi", getCodeObjectVersion() * 100);
 }
 
@@ -233,36 +227,36 @@ Result<void *> HIPDriver::loadModule(const SluiceKernel &kernel) {
                      version, ", but HIP ", release / 100, '.', release % 100,
                      " takes at most version ", getCodeObjectVersion());
   hipModule_t module = nullptr;
-  SLUICE_TRY(check(toCode(hip::moduleLoad(&module, kernel.code))));
+  SLUICE_TRY(check(hip::moduleLoad(&module, kernel.code)));
   return static_cast<void *>(module);
 }
 
 Code HIPDriver::addCallback(void *stream, StreamCallback &callback) {
-  auto native = static_cast<hipStream_t>(stream);
-  if (hip::launchHostFunction)
-    return toCode(hip::launchHostFunction(
-        native,
-        [](void *data) { static_cast<StreamCallback *>(data)->arrive(false); },
-        &callback));
-  return toCode(hip::streamAddCallback(
-      native,
-      [](hipStream_t, hipError_t status, void *data) {
+  if (hip::launchHostFunction.address)
+    return hip::launchHostFunction(
+        stream,
+        +[](void *data) { static_cast<StreamCallback *>(data)->arrive(false); },
+        &callback);
+  return hip::streamAddCallback(
+      stream,
+      +[](hipStream_t, hipError_t status, void *data) {
         static_cast<StreamCallback *>(data)->arrive(status != hipSuccess);
       },
-      &callback, 0));
+      &callback, 0);
 }
 
-Gate HIPDriver::createGate(int device) {
+Status HIPDriver::createGate(Mapped &gate, int device) {
   int supported = 0;
-  void *signal = nullptr;
-  if (deviceGetAttribute(&supported, hipDeviceAttributeCanUseStreamWaitValue,
-                         device) != kSuccess ||
-      !supported ||
-      toCode(hip::allocateWithFlags(&signal, sizeof(uint64_t),
-                                    hipMallocSignalMemory)) != kSuccess)
+  SLUICE_TRY(check(deviceGetAttribute(
+      &supported, hipDeviceAttributeCanUseStreamWaitValue, device)));
+  if (!supported || gate.device)
     return {};
+  void *signal = nullptr;
+  SLUICE_TRY(check(hip::allocateWithFlags(&signal, sizeof(uint64_t),
+                                          hipMallocSignalMemory)));
   std::memset(signal, 0, sizeof(uint64_t));
-  return {static_cast<uint32_t *>(signal), signal};
+  gate = {signal, signal};
+  return {};
 }
 
 Result<Driver *> driver::loadHIP() {

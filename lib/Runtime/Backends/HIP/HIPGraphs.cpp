@@ -1,16 +1,12 @@
 //===- HIPGraphs.cpp - HIP's graph calls ----------------------------------===//
 
-#include "Backends/Driver/Binding.h"
 #include "Backends/Driver/Graphs.h"
 #include "Backends/Driver/Library.h"
-
-#define __HIP_DISABLE_CPP_FUNCTIONS__ // NOLINT(readability-identifier-naming)
-#include <hip/hip_runtime_api.h>
+#include "Backends/HIP/HIPFunction.h"
 
 using namespace sluice::runtime::driver;
 
 #define SLUICE_GRAPH_CALLS(F)                                                  \
-  F(takeLastError, hipGetLastError)                                            \
   F(create, hipGraphCreate)                                                    \
   F(addKernel, hipGraphAddKernelNode)                                          \
   F(addCopy, hipGraphAddMemcpyNode1D)                                          \
@@ -43,9 +39,7 @@ static hipMemsetParams describe(const FillNode &node) {
 
 namespace {
 namespace hip {
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a name.
-#define SLUICE_DECLARE(name, symbol) decltype(&symbol) name;
-SLUICE_GRAPH_CALLS(SLUICE_DECLARE)
+SLUICE_GRAPH_CALLS(SLUICE_HIP_FUNCTION)
 } // namespace hip
 
 class HIPGraphs final : public Graphs {
@@ -55,15 +49,17 @@ public:
   HIPGraphs()
       : Graphs({.nodePriorities = false, .updatesWhilePending = false}) {}
 
-  Code create(void **graph) override { return call(hip::create, graph, 0U); }
+  Code create(void **graph) override { return hip::create(graph, 0U); }
   Code addNode(void **node, void *graph, std::span<void *const> dependencies,
                const NodeWork &work, void *) override {
     return apply(work, hip::addKernel, hip::addCopy, hip::addFill, node, graph,
                  dependencies.data(), dependencies.size());
   }
-  Code setPriority(void *, int) override { return hipErrorNotSupported; }
+  Code setPriority(void *, int) override {
+    return {hipErrorNotSupported, "setting a node's priority"};
+  }
   Code instantiate(void **executable, void *graph, bool) override {
-    return call(hip::instantiate, executable, graph, uint64_t{0});
+    return hip::instantiate(executable, graph, uint64_t{0});
   }
   Code updateNode(void *executable, void *node, const NodeWork &work,
                   void *) override {
@@ -71,34 +67,26 @@ public:
                  executable, node);
   }
   Code launch(void *executable, void *stream) override {
-    return call(hip::launch, executable, stream);
+    return hip::launch(executable, stream);
   }
   Code destroyExecutable(void *executable) override {
-    return call(hip::destroyExecutable, executable);
+    return hip::destroyExecutable(executable);
   }
-  Code destroy(void *graph) override { return call(hip::destroy, graph); }
+  Code destroy(void *graph) override { return hip::destroy(graph); }
 
 private:
-  /// Leaves no error for the application's next hipGetLastError.
-  static Code call(auto function, auto... arguments) {
-    hipError_t result = convertAndCall(function, arguments...);
-    if (result != hipSuccess) [[unlikely]]
-      (void)hip::takeLastError();
-    return result;
-  }
-
   /// Passes `first`, and then `work`, to the function for its kind.
   static Code apply(const NodeWork &work, auto forKernel, auto forCopy,
                     auto forFill, auto... first) {
     if (const auto *kernel = std::get_if<KernelNode>(&work)) {
       hipKernelNodeParams parameters = describe(*kernel);
-      return call(forKernel, first..., &parameters);
+      return forKernel(first..., &parameters);
     }
     if (const auto *copy = std::get_if<CopyNode>(&work))
-      return call(forCopy, first..., copy->target, copy->source, copy->bytes,
-                  hipMemcpyDeviceToDevice);
+      return forCopy(first..., copy->target, copy->source, copy->bytes,
+                     hipMemcpyDeviceToDevice);
     hipMemsetParams parameters = describe(*std::get_if<FillNode>(&work));
-    return call(forFill, first..., &parameters);
+    return forFill(first..., &parameters);
   }
 };
 } // namespace
@@ -106,7 +94,7 @@ private:
 std::unique_ptr<Graphs>
 sluice::runtime::driver::loadHIPGraphs(const Library &library) {
 #define SLUICE_RESOLVE(name, symbol)                                           \
-  if (!library.find(hip::name, #symbol))                                       \
+  if (!library.find(hip::name.address, #symbol))                               \
     return nullptr;
   SLUICE_GRAPH_CALLS(SLUICE_RESOLVE)
   return std::make_unique<HIPGraphs>();

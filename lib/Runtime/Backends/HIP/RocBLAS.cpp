@@ -67,7 +67,9 @@ Result<bool> RocBLAS::multiply(void *handle, const Gemm &gemm) {
   if (status == kDone || status == kNotImplemented ||
       status == kExcludedFromBuild || status == kArchMismatch)
     return status == kDone;
-  return makeError(StatusCode::DriverError, getStatusName(status));
+  return makeError(StatusCode::DriverError,
+                   "rocblas_gemm_strided_batched_ex returned ",
+                   getStatusName(status));
 }
 
 std::unique_ptr<Blas> driver::loadRocBLAS(int runtimeMajor) {

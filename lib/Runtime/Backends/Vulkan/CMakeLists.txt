@@ -41,8 +41,7 @@ add_library(SluiceVulkanBackend OBJECT
 )
 target_include_directories(SluiceVulkanBackend PRIVATE
   ${PROJECT_SOURCE_DIR}/lib/Runtime)
-target_compile_options(SluiceVulkanBackend PRIVATE -fno-exceptions
-  -fno-semantic-interposition)
+target_compile_options(SluiceVulkanBackend PRIVATE -fno-semantic-interposition)
 target_link_libraries(SluiceVulkanBackend PRIVATE SluiceVulkanHeaders)
 set_target_properties(SluiceVulkanBackend PROPERTIES CXX_VISIBILITY_PRESET hidden)
 

@@ -10,6 +10,7 @@ set_target_properties(SluiceVulkanLoaderStub PROPERTIES
 
 add_sluice_unittest(SluiceVulkanTests
   DriverTest.cpp
+  FaultTest.cpp
   GraphTest.cpp
   Interception.cpp
   LaunchTest.cpp

@@ -1,0 +1,51 @@
+//===- LastWrite.cpp - The work that wrote an array -----------------------===//
+
+#include "CAPI/LastWrite.h"
+#include "CAPI/Handles.h"
+#include "CAPI/Owner.h"
+
+using namespace sluice;
+using namespace sluice::runtime;
+
+Write Write::findOwn(const SluiceStream &stream, Ticket since) {
+  const Involvement &own = ThreadState::get().getInvolvement(stream.ordinal);
+  return own.lastTicket > since ? Write{own.epoch, own.lastTicket} : Write();
+}
+
+void LastWrite::set(Write write, Kind kind) {
+  std::lock_guard guard(lock);
+  if (kind == Kind::Whole)
+    whole = write.ticket;
+  else if (write.epoch != last.epoch)
+    whole = 0;
+  last = std::move(write);
+}
+
+Write LastWrite::get(Kind kind) {
+  // Threads that share an argument should not have to share its lock.
+  if (!Failure::hasEverHappened() || Process::isForkedChild()) [[likely]]
+    return {};
+  std::lock_guard guard(lock);
+  return {last.epoch, kind == Kind::Whole ? last.ticket : whole};
+}
+
+void runtime::noteWrite(const SluiceArray &array, Write write,
+                        LastWrite::Kind kind) {
+  if (Owner *owner = getOwner(array); owner && !Process::isForkedChild())
+    owner->lastWrite.set(std::move(write), kind);
+}
+
+Write runtime::findWrite(const SluiceArray &array, LastWrite::Kind kind) {
+  Owner *owner = getOwner(array);
+  Write write = owner && array.device ? owner->lastWrite.get(kind) : Write();
+  return write.epoch && owner->buffer.data() ? write : Write();
+}
+
+int32_t sluice_array_check(const SluiceArray *array) {
+  return answer([&]() -> Status {
+    SLUICE_REQUIRE(array);
+    Owner *owner = getOwner(*array);
+    return owner ? owner->lastWrite.get(LastWrite::Kind::Whole).checkReported()
+                 : Status();
+  });
+}
