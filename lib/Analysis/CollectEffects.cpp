@@ -169,7 +169,8 @@ void Collector::add(Operation *op, const View &view, AccessKind kind,
 void Collector::addElements(Operation *op, Value memref, AccessKind kind,
                             ArrayRef<Linear> indices) {
   const View &view = getView(memref);
-  if (!view.isKnown)
+  // Not every access has a verifier that counts its indices.
+  if (!view.isKnown || indices.size() != view.sizes.size())
     return add(op, view, kind);
   llvm::SaveAndRestore restore(guards);
   View element{view.buffer, true, view.elementSize, view.offset};

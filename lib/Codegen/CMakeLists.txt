@@ -70,6 +70,7 @@ add_sluice_mlir_library(SluiceCodegen
   Math/Power.cpp
   Math/Trigonometric.cpp
   Memory/Buffers.cpp
+  Memory/ConstantWrites.cpp
   Memory/Globals.cpp
   Memory/HostAccesses.cpp
   Memory/Staging.cpp
@@ -81,6 +82,7 @@ add_sluice_mlir_library(SluiceCodegen
   Transforms/CheckShapes.cpp
   Transforms/CheckSupported.cpp
   Transforms/Decompose.cpp
+  Transforms/GuardFolding.cpp
   Transforms/InlineCalls.cpp
   Transforms/NormalizeLinalg.cpp
   Transforms/PlaceOnStream.cpp

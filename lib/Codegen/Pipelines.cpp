@@ -1,6 +1,7 @@
 //===- Pipelines.cpp - The order of the code generation passes ------------===//
 
 #include "sluice/Codegen/Cooperative/Passes.h"
+#include "sluice/Codegen/Guards.h"
 #include "sluice/Codegen/Passes.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
@@ -13,6 +14,7 @@ void sluice::buildFrontendPipeline(OpPassManager &pm,
                                    const FusePassOptions &fusion) {
   pm.addPass(createSymbolDCEPass());
   pm.addPass(createCheckSupportedPass());
+  pm.addPass(createGuardFoldingPass());
   pm.addNestedPass<gpu::GPUModuleOp>(createLowerAffinePass());
   pm.addPass(createStructureKernelsPass());
   pm.addPass(createInlineCallsPass());
@@ -21,6 +23,7 @@ void sluice::buildFrontendPipeline(OpPassManager &pm,
   pm.addPass(createDecomposePass());
   pm.addPass(createCSEPass());
   pm.addPass(createCanonicalizerPass());
+  pm.addPass(createCheckFoldedPass());
   pm.addPass(createFuseTensorsPass({fusion.target, fusion.enable}));
   pm.addPass(createBufferizePass());
   pm.addPass(createPlaceOnStreamPass());

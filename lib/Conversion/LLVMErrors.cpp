@@ -2,9 +2,13 @@
 
 #include "sluice/Conversion/LLVMErrors.h"
 
+#include "mlir/IR/Operation.h"
+#include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LLVMContext.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
 
 void sluice::collectLLVMErrors(llvm::LLVMContext &context,
                                std::string &errors) {
@@ -16,4 +20,18 @@ void sluice::collectLLVMErrors(llvm::LLVMContext &context,
     info->print(printer);
   };
   context.setDiagnosticHandlerCallBack(collect, &errors);
+}
+
+std::unique_ptr<llvm::Module>
+sluice::translateAndVerify(mlir::Operation *module,
+                           llvm::LLVMContext &context) {
+  std::unique_ptr<llvm::Module> translated = mlir::translateModuleToLLVMIR(
+      module, context, "LLVMDialectModule", /*disableVerification=*/true);
+  std::string fault;
+  llvm::raw_string_ostream stream(fault);
+  if (!translated || !llvm::verifyModule(*translated, &stream))
+    return translated;
+  mlir::emitError(module->getLoc(), "LLVM refuses the program: ")
+      << llvm::StringRef(fault).rtrim();
+  return nullptr;
 }

@@ -6,6 +6,7 @@
 
 #include "Targets.h"
 #include "Lowering.h"
+#include "sluice/Codegen/Guards.h"
 #include "sluice/Codegen/Passes.h"
 #include "sluice/Conversion/Passes.h"
 #include "sluice/Conversion/Replay/Passes.h"
@@ -65,6 +66,7 @@ static Status checkArchitecture(const KernelGenerator &kernels,
 static OpPassManager getKernelPipeline(const Backend &backend,
                                        StringRef architecture) {
   OpPassManager passes(ModuleOp::getOperationName());
+  passes.addPass(createGuardFoldingPass());
   if (!backend.sharesHostMemory)
     passes.addPass(createSeparateMemoryPass());
   backend.kernels->buildPipeline(passes, architecture);

@@ -2,10 +2,10 @@
 
 #include "ObjectEmitter.h"
 
+#include "sluice/Conversion/LLVMErrors.h"
 #include "sluice/Runtime/ABI.h"
 #include "sluice/Support/Strings.h"
 
-#include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/IR/Instructions.h"
@@ -180,7 +180,7 @@ std::unique_ptr<llvm::Module>
 sluice::translate(mlir::ModuleOp module, llvm::LLVMContext &context,
                   const llvm::TargetMachine &machine) {
   std::unique_ptr<llvm::Module> translated =
-      mlir::translateModuleToLLVMIR(module, context);
+      translateAndVerify(module, context);
   if (!translated)
     return nullptr;
 

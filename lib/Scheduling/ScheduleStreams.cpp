@@ -3,6 +3,7 @@
 #include "CostModel.h"
 #include "Spread.h"
 #include "Streams.h"
+#include "sluice/Codegen/Guards.h"
 #include "sluice/Codegen/Passes.h"
 #include "sluice/Codegen/Placement.h"
 #include "sluice/Scheduling/Passes.h"
@@ -64,6 +65,7 @@ static SmallVector<Survey, 1> surveyFunctions(ModuleOp module) {
 }
 
 static void addTensorPasses(OpPassManager &passes) {
+  passes.addPass(createGuardFoldingPass());
   passes.addPass(createDecomposePass());
   passes.addPass(createBufferizePass());
 }

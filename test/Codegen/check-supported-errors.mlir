@@ -81,6 +81,31 @@ func.func @writes_constant(%v: f32) {
 
 // -----
 
+memref.global "private" constant @fixed : memref<f32> = dense<1.0>
+func.func private @get() -> memref<f32> {
+  %x = memref.get_global @fixed : memref<f32>
+  return %x : memref<f32>
+}
+func.func private @set(%x: memref<f32>, %v: f32) {
+  // expected-error @below {{'memref.store' writes to the constant 'fixed'}}
+  memref.store %v, %x[] : memref<f32>
+  return
+}
+func.func private @set_if(%x: memref<f32>, %v: f32, %wanted: i1) {
+  scf.if %wanted {
+    memref.store %v, %x[] : memref<f32>
+  }
+  return
+}
+func.func @writes_constant_through_calls(%v: f32, %wanted: i1) {
+  %x = call @get() : () -> memref<f32>
+  call @set(%x, %v) : (memref<f32>, f32) -> ()
+  call @set_if(%x, %v, %wanted) : (memref<f32>, f32, i1) -> ()
+  return
+}
+
+// -----
+
 func.func @returns_stack() -> memref<4xf32> {
   %x = memref.alloca() : memref<4xf32>
   // expected-error @below {{the function returns its own stack memory}}

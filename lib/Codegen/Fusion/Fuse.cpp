@@ -3,6 +3,7 @@
 #include "FusedNests.h"
 #include "Fusion/Fusion.h"
 #include "Utils.h"
+#include "sluice/Codegen/Guards.h"
 #include "sluice/Codegen/Passes.h"
 #include "sluice/Support/FuserGate.h"
 
@@ -59,6 +60,7 @@ struct FusePass : sluice::impl::FusePassBase<FusePass> {
   using Base::Base;
   void getDependentDialects(DialectRegistry &registry) const override {
     Base::getDependentDialects(registry);
+    createGuardFoldingPass()->getDependentDialects(registry);
     createDecomposePass()->getDependentDialects(registry);
   }
   void runOnOperation() override;
@@ -84,10 +86,13 @@ void FusePass::runOnOperation() {
   module.walk([](DispatchOp op) { op->removeDiscardableAttr(kFusedAttr); });
   if (!decision->enabled)
     return;
-  if (containsOp(module, llvm::IsaPred<linalg::SoftmaxOp>)) {
-    OpPassManager decomposition(ModuleOp::getOperationName());
-    decomposition.addPass(createDecomposePass());
-    if (failed(runPipeline(decomposition, module)))
+  bool hasSoftmax = containsOp(module, llvm::IsaPred<linalg::SoftmaxOp>);
+  if (hasSoftmax || usesTensors(module)) {
+    OpPassManager preparation(ModuleOp::getOperationName());
+    preparation.addPass(createGuardFoldingPass());
+    if (hasSoftmax)
+      preparation.addPass(createDecomposePass());
+    if (failed(runPipeline(preparation, module)))
       return signalPassFailure();
   }
   explainUnplacedOps(module);

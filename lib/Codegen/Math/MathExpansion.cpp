@@ -120,11 +120,14 @@ static LogicalResult expandFPowI(math::FPowIOp op, PatternRewriter &rewriter) {
   formula::Emitter emitter{builder};
   formula::Expr base(emitter,
                      convertFloat(builder, op.getLhs(), builder.getF64Type()));
-  Value exponent =
-      arith::SIToFPOp::create(builder, base.getType(), op.getRhs());
+  Value count = op.getRhs();
+  if (getElementTypeOrSelf(count).isIndex())
+    count = arith::IndexCastOp::create(
+        builder, withElementType(count.getType(), builder.getI64Type()), count);
+  Value exponent = arith::SIToFPOp::create(builder, base.getType(), count);
   formula::Expr size =
       base.create<math::PowFOp>(abs(base).getValue(), exponent);
-  formula::Expr isOdd = (base.with(op.getRhs()) & 1) != 0;
+  formula::Expr isOdd = (base.with(count) & 1) != 0;
   Value power = select(isOdd, copySign(size, base), size).getValue();
   rewriter.replaceOp(
       op, convertFloat(builder, power, getElementTypeOrSelf(op.getType())));

@@ -81,6 +81,9 @@ static void addCleanup(OpPassManager &pm) {
 static void addDeallocationLowering(OpPassManager &pm) {
   // This drops the buffers that are never owned, before pairs are compared.
   pm.addPass(createCanonicalizerPass());
+  // The simplification keeps the operands of calls in an analysis, and would
+  // read one after merging it with an equal constant.
+  pm.addPass(createCSEPass());
   pm.addPass(bufferization::createBufferDeallocationSimplificationPass());
   pm.addPass(bufferization::createLowerDeallocationsPass());
   pm.addPass(createConvertBufferizationToMemRefPass());

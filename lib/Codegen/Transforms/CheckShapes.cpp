@@ -3,6 +3,7 @@
 #include "Index.h"
 #include "LinearForm.h"
 #include "Utils.h"
+#include "sluice/Codegen/Guards.h"
 #include "sluice/Codegen/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -10,6 +11,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Verifier.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace sluice {
@@ -372,12 +374,6 @@ void ShapeChecker::check() {
         checkPacking(unpack, unpack.getDest(), unpack.getSource(),
                      /*isExact=*/false);
       })
-      .Case<tensor::DimOp, memref::DimOp>([&](auto size) {
-        Index asked = index(size.getIndex());
-        int64_t rank = getRank(size.getSource());
-        require(compare(CmpIPredicate::ult, asked, rank),
-                "asks for dimension {0} at rank {1}", {asked, rank});
-      })
       .Case([&](scf::ForOp loop) {
         if (loop.getStep().getType().isIndex())
           checkSteps(loop.getStep());
@@ -404,4 +400,22 @@ struct CheckShapesPass : sluice::impl::CheckShapesPassBase<CheckShapesPass> {
         ShapeChecker(op).check();
   }
 };
+
+struct CheckFoldedPass : PassWrapper<CheckFoldedPass, OperationPass<>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(CheckFoldedPass)
+
+  StringRef getName() const override { return "CheckFoldedPass"; }
+  void runOnOperation() override {
+    if (failed(verify(getOperation())))
+      return signalPassFailure();
+    // A size moves back through a cast, which a slice may absorb.
+    for (Operation *op : collectOps<Operation *>(getOperation()))
+      if (isa<tensor::CastOp, tensor::ExtractSliceOp>(op))
+        ShapeChecker(op).check();
+  }
+};
 } // namespace
+
+std::unique_ptr<Pass> sluice::createCheckFoldedPass() {
+  return std::make_unique<CheckFoldedPass>();
+}

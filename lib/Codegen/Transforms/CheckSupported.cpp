@@ -1,7 +1,9 @@
 //===- CheckSupported.cpp - Refuse what cannot be compiled ----------------===//
 
+#include "Memory/ConstantWrites.h"
 #include "Utils.h"
 #include "sluice/Codegen/Cooperative/Passes.h"
+#include "sluice/Codegen/Guards.h"
 #include "sluice/Codegen/Passes.h"
 #include "sluice/Support/Limits.h"
 #include "sluice/Support/Strings.h"
@@ -81,12 +83,35 @@ static uint64_t getReach(MemRefType type) {
   return reach;
 }
 
+std::string sluice::findExcess(Type type) {
+  if (type.isInteger() && type.getIntOrFloatBitWidth() > limits::kIntegerBits)
+    return concat("it has more than ", limits::kIntegerBits, " bits");
+  auto shaped = dyn_cast<ShapedType>(type);
+  if (!shaped || !shaped.hasRank())
+    return "";
+  if (shaped.getRank() > limits::kRank)
+    return concat("it has more than ", limits::kRank, " dimensions");
+  if (uint64_t most = isa<VectorType>(type) ? limits::kVectorElements
+                                            : limits::kTensorElements;
+      countElements(shaped.getShape()) > most)
+    return concat("its size overflows the limit of ", most, " elements");
+  if (auto memref = dyn_cast<MemRefType>(type);
+      memref && memref.isStrided() &&
+      getReach(memref) > limits::kTensorElements)
+    return concat("its layout reaches past the limit of ",
+                  limits::kTensorElements, " elements");
+  return findExcess(shaped.getElementType());
+}
+
 /// Says what is wrong with `type`, or returns an empty string.
 static std::string findFault(Type type) {
   if (isa<DeviceType, StreamType, EventType, FunctionType>(type))
     return "";
-  if (type.isInteger() && type.getIntOrFloatBitWidth() > limits::kIntegerBits)
-    return concat("it has more than ", limits::kIntegerBits, " bits");
+  if (std::string excess = findExcess(type); !excess.empty())
+    return excess;
+  if (auto vector = dyn_cast<VectorType>(type))
+    return vector.isScalable() ? "its length is scalable"
+                               : findFault(vector.getElementType());
   auto shaped = dyn_cast<ShapedType>(type);
   if (!shaped)
     return type.isSignlessIntOrIndex() || isSupportedFloat(type)
@@ -95,51 +120,27 @@ static std::string findFault(Type type) {
 
   if (!shaped.hasRank())
     return "it has no rank";
-  if (shaped.getRank() > limits::kRank)
-    return concat("it has more than ", limits::kRank, " dimensions");
-  auto vector = dyn_cast<VectorType>(type);
-  if (uint64_t most =
-          vector ? limits::kVectorElements : limits::kTensorElements;
-      countElements(shaped.getShape()) > most)
-    return concat("its size overflows the limit of ", most, " elements");
-  if (vector)
-    return vector.isScalable() ? "its length is scalable"
-                               : findFault(vector.getElementType());
-
   if (!isStorable(shaped.getElementType()))
     return "elements are f16, bf16, f32, f64, index, i1, i8, i16, i32 or i64";
   if (auto tensor = dyn_cast<RankedTensorType>(type))
     return tensor.getEncoding() ? "it has an encoding" : "";
   auto memref = dyn_cast<MemRefType>(type);
-  if (!memref || !memref.isStrided())
-    return "its layout is not strided";
-  if (getReach(memref) > limits::kTensorElements)
-    return concat("its layout reaches past the limit of ",
-                  limits::kTensorElements, " elements");
-  return "";
+  return memref && memref.isStrided() ? "" : "its layout is not strided";
 }
 
 /// Refuses the misuses of memory that would otherwise crash or give garbage,
-/// and that show without any analysis.
-static LogicalResult checkMemoryUse(Operation *op) {
-  for (Value operand : op->getOperands()) {
-    auto buffer = dyn_cast<MemrefValue>(operand);
-    if (!buffer)
-      continue;
-    Value root = memref::skipViewLikeOps(buffer);
-    if (isa<func::ReturnOp>(op) && root.getDefiningOp<memref::AllocaOp>())
-      return emitError(op->getLoc(),
-                       "the function returns its own stack memory");
-    auto get = root.getDefiningOp<memref::GetGlobalOp>();
-    if (get && !isa<LaunchOp, HostCallOp>(op) &&
-        hasEffect<MemoryEffects::Write>(op, operand) &&
-        SymbolTable::lookupNearestSymbolFrom<memref::GlobalOp>(
-            get, get.getNameAttr())
-            .getConstant())
-      return emitError(op->getLoc())
-             << "'" << op->getName() << "' writes to the constant '"
-             << get.getName() << "'";
-  }
+/// on every path that reaches them.
+static LogicalResult checkMemoryUse(Operation *op,
+                                    SymbolTableCollection &symbols) {
+  if (auto get = dyn_cast<memref::GetGlobalOp>(op))
+    return checkNotWritten(get, symbols);
+  if (isa<func::ReturnOp>(op))
+    for (Value operand : op->getOperands())
+      if (auto buffer = dyn_cast<MemrefValue>(operand);
+          buffer &&
+          memref::skipViewLikeOps(buffer).getDefiningOp<memref::AllocaOp>())
+        return emitError(op->getLoc(),
+                         "the function returns its own stack memory");
   return success();
 }
 
@@ -150,7 +151,7 @@ struct CheckSupportedPass
 
 private:
   LogicalResult checkTypes(Operation *op, TypeRange types);
-  LogicalResult check(Operation *op);
+  LogicalResult check(Operation *op, SymbolTableCollection &symbols);
 
   /// Each type is reported once, where it first appears.
   DenseSet<Type> seenTypes;
@@ -168,7 +169,8 @@ LogicalResult CheckSupportedPass::checkTypes(Operation *op, TypeRange types) {
   return success();
 }
 
-LogicalResult CheckSupportedPass::check(Operation *op) {
+LogicalResult CheckSupportedPass::check(Operation *op,
+                                        SymbolTableCollection &symbols) {
   if (!isSupportedOp(op))
     return emitError(op->getLoc())
            << "unsupported op '" << op->getName() << "'";
@@ -194,7 +196,7 @@ LogicalResult CheckSupportedPass::check(Operation *op) {
       countElements(structured.getStaticLoopRanges()) > limits::kPoints)
     return emitError(op->getLoc()) << "'" << op->getName() << "' has more than "
                                    << limits::kPoints << " points";
-  if (failed(checkMemoryUse(op)))
+  if (failed(checkMemoryUse(op, symbols)))
     return failure();
   for (Region &region : op->getRegions())
     for (Block &block : region)
@@ -205,8 +207,9 @@ LogicalResult CheckSupportedPass::check(Operation *op) {
 
 void CheckSupportedPass::runOnOperation() {
   seenTypes.clear();
+  SymbolTableCollection symbols;
   getOperation().getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if (succeeded(check(op)))
+    if (succeeded(check(op, symbols)))
       return WalkResult::advance();
     signalPassFailure();
     // What an unsupported op holds is no news.

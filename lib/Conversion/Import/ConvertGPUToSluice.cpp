@@ -9,6 +9,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
 
 namespace sluice {
@@ -147,7 +148,9 @@ LogicalResult ConvertGPUToSluicePass::convert(ModuleOp module,
     return success();
 
   OpPassManager outlining = getOutliningPipeline();
-  if (contents.hasLaunchRegions && failed(runPipeline(outlining, module)))
+  // Outlining makes device code of any function that a kernel calls.
+  if (contents.hasLaunchRegions &&
+      (failed(runPipeline(outlining, module)) || failed(verify(module))))
     return failure();
   if ((contents.hasAsyncOps && failed(inlineAsyncRegions(module))) ||
       failed(declareKernelMemory(module)))

@@ -5,7 +5,6 @@
 #include "sluice/Support/Strings.h"
 
 #include "mlir/ExecutionEngine/OptUtils.h"
-#include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Config/Targets.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -145,8 +144,7 @@ FailureOr<std::string> KernelCompiler::compile(const DeviceKernel &kernel) {
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   collectLLVMErrors(context, errors);
-  std::unique_ptr<llvm::Module> module =
-      translateModuleToLLVMIR(*lowered, context);
+  std::unique_ptr<llvm::Module> module = translateAndVerify(*lowered, context);
   if (!module)
     return failure();
 

@@ -1,0 +1,12 @@
+add_sluice_tool(sluice-mutate
+  Corpus.cpp
+  Routes.cpp
+  Sandbox.cpp
+  Structure.cpp
+  Text.cpp
+  Types.cpp
+  Values.cpp
+  sluice-mutate.cpp
+  LINK_LIBS SluiceInitAll SluiceJIT)
+target_include_directories(sluice-mutate PRIVATE ${PROJECT_SOURCE_DIR}/lib/JIT)
+add_dependencies(check-sluice sluice-mutate)

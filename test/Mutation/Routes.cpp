@@ -1,0 +1,167 @@
+//===- Routes.cpp - The ways that a program is compiled -------------------===//
+
+#include "Routes.h"
+
+#include "sluice/Dialect/SluiceOps.h"
+#include "sluice/JIT/AheadOfTime.h"
+#include "sluice/JIT/Transfer.h"
+
+#include "Compilation.h"
+#include "ObjectEmitter.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Pass/PassRegistry.h"
+
+using namespace mlir;
+using namespace sluice;
+using namespace sluice::mutation;
+
+ArrayRef<Route> mutation::getRoutes() {
+  static const Route routes[] = {
+      {"cpu", "cpu", "", 6},
+      {"cpu-unfused", "cpu", "", 2, RacePolicy::Fix, /*fuses=*/false},
+      {"vulkan", "vulkan", "", 4, RacePolicy::Fix},
+      {"cuda", "cuda:sm_90", "", 3, RacePolicy::Ignore},
+      {"hip", "hip:gfx90a", "", 1, RacePolicy::Fix},
+      {"mtia", "mtia", "", 2, RacePolicy::Ignore},
+      {"passes", "",
+       "convert-gpu-to-sluice;sluice-check-races;sluice-check-races{fix};"
+       "sluice-fuse;sluice-fuse{target=vulkan};sluice-elide-waits;"
+       "sluice-schedule-streams{cost-model=false cores=4};"
+       "sluice-schedule-streams{target=cuda:sm_90};sluice-plan-memory;"
+       "sluice-legalize-priorities",
+       4},
+      {"to-cpu", "", "convert-sluice-to-cpu{replay}", 2},
+      {"to-vulkan", "", "convert-sluice-to-vulkan", 1},
+      {"to-cuda", "", "convert-sluice-to-cuda{architecture=sm_90}", 1},
+      {"to-hip", "", "convert-sluice-to-hip{architecture=gfx90a}", 1},
+      {"to-mtia", "", "convert-sluice-to-mtia;convert-sluice-to-plugin", 1},
+  };
+  return routes;
+}
+
+/// Whether the program has anything that docs/architecture.md says is taken on
+/// trust, or that makes a value or a handle out of nothing.
+static bool needsTrust(StringRef source, MLIRContext &context) {
+  ScopedDiagnosticHandler quiet(&context, [](Diagnostic &) {});
+  auto module = parseSourceString<ModuleOp>(source, &context);
+  auto check = [](Operation *op) {
+    StringRef dialect = op->getName().getDialectNamespace();
+    bool isTrusted =
+        isa<memref::ReinterpretCastOp, memref::ReshapeOp,
+            memref::AssumeAlignmentOp, memref::AllocaScopeOp, StreamExternalOp>(
+            op) ||
+        hasEffect<MemoryEffects::Free>(op) || dialect == "ub" ||
+        (dialect == "vector" &&
+         llvm::any_of(op->getOperandTypes(), [](Type type) {
+           return isa<MemRefType, TensorType, IndexType>(type);
+         }));
+    if (auto stack = dyn_cast<memref::AllocaOp>(op))
+      isTrusted = !stack.getType().hasStaticShape() ||
+                  stack.getType().getNumElements() > 4096;
+    return isTrusted ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return !module || module->walk(check).wasInterrupted();
+}
+
+/// Runs on small whole numbers, with the same extent for each dynamic size.
+static Status run(const Executable &executable, int64_t extent) {
+  std::vector<HostArray> arrays;
+  for (const Parameter &parameter : executable.getSignature().arguments) {
+    Dimensions shape = parameter.shape;
+    std::ranges::replace(shape, kDynamic, extent);
+    SLUICE_TRY_ASSIGN(auto array,
+                      HostArray::create(parameter.elementType, shape));
+    int64_t bound = parameter.elementType == ElementType::I1 ? 2 : 5;
+    for (int64_t i = 0; i < array.getNumElements(); ++i)
+      array.setBits(i, (i + extent + arrays.size()) % bound);
+    arrays.push_back(std::move(array));
+  }
+  SLUICE_TRY_ASSIGN(auto arguments,
+                    StagedArguments::create(executable, arrays));
+  SLUICE_TRY_ASSIGN(Results results, executable.invoke(arguments.getViews()));
+  SLUICE_TRY(executable.getDevice().synchronize());
+  for (const ArrayView &view : results.views)
+    SLUICE_TRY(download(view, executable.getDevice()).status());
+  return {};
+}
+
+static Status compileAndRun(StringRef source, const CompileOptions &options,
+                            MLIRContext &context, Report &report) {
+  SLUICE_TRY_ASSIGN(auto device, runtime::Device::get("cpu"));
+  SLUICE_TRY_ASSIGN(Executable executable, compile(source, device, options));
+  if (needsTrust(source, context))
+    return {};
+  report.stage = Stage::Running;
+  for (int64_t extent : {4, 0, 1})
+    if (Status status = run(executable, extent); !status.ok())
+      report.message.assign(status.message());
+  return {};
+}
+
+/// What `compile` does for a device that this machine need not have. It leaves
+/// out the host's machine code, which the route for `cpu` covers.
+static Status lower(StringRef source, const CompileOptions &options) {
+  SLUICE_TRY_ASSIGN(auto *machine, getHostMachine(""));
+  Compilation compilation(options, *machine);
+  SLUICE_TRY(compilation.read(source).status());
+  return compilation.lower(*options.target).status();
+}
+
+static Status runPasses(StringRef pipeline, StringRef source,
+                        MLIRContext &context) {
+  std::string error;
+  ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) {
+    if (error.empty() && diagnostic.getSeverity() == DiagnosticSeverity::Error)
+      error = "error: " + diagnostic.str();
+  });
+  PassManager passes(&context, ModuleOp::getOperationName(),
+                     PassManager::Nesting::Implicit);
+  auto module = parseSourceString<ModuleOp>(source, &context);
+  if (!module || failed(parsePassPipeline(pipeline, passes)) ||
+      failed(passes.run(*module)))
+    return {StatusCode::InvalidArgument, error};
+  // An error that does not fail is a finding too.
+  llvm::errs() << error;
+  return {};
+}
+
+void mutation::follow(const Route &route, StringRef source,
+                      MLIRContext &context, Report &report) {
+  report.stage = Stage::Compiling;
+  Status status;
+  if (route.target.empty()) {
+    for (StringRef pipeline : llvm::split(route.passes, ';'))
+      if (Status one = runPasses(pipeline, source, context);
+          !one.ok() && (status.ok() || one.message().empty()))
+        status = one;
+  } else {
+    CompileOptions options;
+    options.target = *Target::parse(route.target);
+    options.pipeline.races = route.races;
+    options.pipeline.fuse = route.fuses;
+    options.cache.enabled = false;
+    status = route.target == "cpu"
+                 ? compileAndRun(source, options, context, report)
+                 : lower(source, options);
+  }
+  report.isRefused = !status.ok();
+  if (report.isRefused)
+    report.message.assign(status.message());
+}
+
+void mutation::warmUp() {
+  // Last for the CPU, which leaves a context that the next compile takes up.
+  for (const char *target : {"cuda:sm_90", "cpu"}) {
+    CompileOptions options;
+    options.target = *Target::parse(target);
+    (void)compileAheadOfTime(R"(
+      func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {
+        %y = arith.addf %x, %x : tensor<8xf32>
+        return %y : tensor<8xf32>
+      })",
+                             {}, options);
+  }
+}
