@@ -9,8 +9,6 @@
 using namespace mlir;
 using namespace sluice;
 
-/// With more results than this, the parallel loops give enough tiles.
-static constexpr int64_t kMaxResults = 128;
 static constexpr int64_t kMaxChunks = 1024;
 /// Chunks of a lone reduction loop hold whole vectors.
 static constexpr int64_t kChunkMultiple = 256;
@@ -22,7 +20,7 @@ static bool isWorthSplitting(const LoopNest &nest, int64_t chunkWork) {
   if (nest.getLoops(/*reduction=*/true).empty() || !allCombine)
     return false;
   std::optional<int64_t> results = nest.getNumPoints(false).getStatic();
-  if (!results || *results == 0 || *results > kMaxResults)
+  if (!results || *results == 0 || *results > kMaxSplitResults)
     return false;
   std::optional<int64_t> work = nest.getWork().getStatic();
   return !work || *work >= 4 * chunkWork;

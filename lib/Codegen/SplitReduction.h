@@ -7,6 +7,9 @@
 
 namespace sluice {
 
+/// With more results than this, a reduction's parallel loops give enough tiles.
+constexpr int64_t kMaxSplitResults = 128;
+
 /// Whether `op` is all that a dispatch holds.
 bool fillsDispatch(mlir::linalg::LinalgOp op);
 

@@ -3,6 +3,7 @@
 #include "DeviceKernels.h"
 #include "KernelDescription.h"
 #include "sluice/Codegen/Kernels.h"
+#include "sluice/Codegen/Storage.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -12,12 +13,6 @@
 using namespace mlir;
 using namespace sluice;
 using namespace sluice::lowering;
-
-int32_t lowering::getElementBytes(Type element) {
-  return element.isIndex() ? 8
-                           : static_cast<int32_t>(llvm::divideCeil(
-                                 element.getIntOrFloatBitWidth(), 8));
-}
 
 //===----------------------------------------------------------------------===//
 // The interface
@@ -42,7 +37,8 @@ static bool needsWideIndex(gpu::GPUFuncOp function) {
 }
 
 static SluiceBufferUse getUse(BlockArgument buffer) {
-  SluiceBufferUse use{getElementBytes(getElementTypeOrSelf(buffer)), 0};
+  SluiceBufferUse use{
+      static_cast<int32_t>(getStorageBytes(getElementTypeOrSelf(buffer))), 0};
   for (Operation *user : buffer.getUsers()) {
     if (hasEffect<MemoryEffects::Read>(user, Value(buffer)))
       use.access |= SLUICE_ACCESS_READ;
@@ -57,7 +53,7 @@ static int64_t countWorkgroupBytes(gpu::GPUFuncOp function) {
   function.walk([&](memref::AllocaOp alloca) {
     MemRefType type = alloca.getType();
     if (gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(type))
-      bytes += type.getNumElements() * getElementBytes(type.getElementType());
+      bytes += type.getNumElements() * getStorageBytes(type.getElementType());
   });
   return bytes;
 }
@@ -104,11 +100,11 @@ static FailureOr<DeviceKernel> describe(gpu::GPUFuncOp function,
       kernel.buffers.push_back({argument, getUse(argument)});
       continue;
     }
-    if (!type.isIntOrIndexOrFloat() || getElementBytes(type) > 8)
+    if (!type.isIntOrIndexOrFloat() || getStorageBytes(type) > 8)
       return emitError(function.getLoc())
              << "a GPU kernel cannot take a value of type " << type;
     bool isWide =
-        type.isIndex() ? kernel.hasWideIndex : getElementBytes(type) > 4;
+        type.isIndex() ? kernel.hasWideIndex : getStorageBytes(type) > 4;
     if (!isWide && spareWord) {
       kernel.scalars.push_back({argument, *spareWord, false});
       spareWord.reset();

@@ -60,9 +60,6 @@ struct DeviceCodeFormat {
 mlir::LogicalResult emitDeviceKernels(ModuleState &state,
                                       const DeviceCodeFormat &format);
 
-/// The bytes that an element takes in a buffer.
-int32_t getElementBytes(mlir::Type element);
-
 /// Rebuilds a scalar of `type` from the i32 or i64 that the host passed.
 mlir::Value unpackScalar(mlir::ImplicitLocOpBuilder &builder, mlir::Value bits,
                          mlir::Type type);

@@ -1,6 +1,7 @@
 //===- Emitter.cpp - Builds code that calls the runtime -------------------===//
 
 #include "Emitter.h"
+#include "sluice/Codegen/Storage.h"
 #include "sluice/Runtime/ABI.h"
 
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
@@ -69,8 +70,7 @@ Value Emitter::lowered(Value value) {
 Value Emitter::elementSize(MemRefType type) {
   Type element = state.converter.convertType(type.getElementType());
   if (element.isIntOrFloat() && element.getIntOrFloatBitWidth() <= 64)
-    return i64(llvm::PowerOf2Ceil(
-        llvm::divideCeil(element.getIntOrFloatBitWidth(), 8)));
+    return i64(getStorageBytes(element));
   // The padding of other types is for LLVM's data layout to say.
   Value second = LLVM::GEPOp::create(*this, getPointerType(), element, null(),
                                      ArrayRef<LLVM::GEPArg>{1});

@@ -4,11 +4,11 @@
 #define SLUICE_LIB_SCHEDULING_STREAMS_H
 
 #include "Utils.h"
+#include "sluice/Codegen/Storage.h"
 #include "sluice/Support/Target.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Interfaces/DataLayoutInterfaces.h"
 
 namespace sluice::scheduling {
 
@@ -59,8 +59,7 @@ inline Result<Target> parseTargetOption(const std::string &text) {
 inline std::optional<int64_t> getElementBytes(mlir::MemRefType type) {
   if (!type.getElementType().isIntOrIndexOrFloat())
     return std::nullopt;
-  return llvm::PowerOf2Ceil(
-      mlir::DataLayout().getTypeSize(type.getElementType()));
+  return getStorageBytes(type.getElementType());
 }
 
 } // namespace sluice::scheduling

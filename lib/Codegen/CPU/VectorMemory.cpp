@@ -12,12 +12,6 @@ using namespace mlir;
 using namespace sluice;
 using namespace sluice::cpu;
 
-int64_t cpu::getStorageBytes(Type elementType) {
-  if (elementType.isIndex())
-    return sizeof(int64_t);
-  return llvm::divideCeil(elementType.getIntOrFloatBitWidth(), 8);
-}
-
 /// The type in which an element moves. Narrow floats move as their bits, since
 /// few processors have masked loads of them.
 static Type getStorageType(Type elementType) {

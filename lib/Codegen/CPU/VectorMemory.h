@@ -10,12 +10,11 @@
 #define SLUICE_LIB_CODEGEN_CPU_VECTORMEMORY_H
 
 #include "LoopNest.h"
+#include "sluice/Codegen/Storage.h"
 
 namespace sluice::cpu {
 
 constexpr int64_t kCacheLineBytes = 64;
-
-int64_t getStorageBytes(mlir::Type elementType);
 
 /// The lanes that one piece of straight-line code works on.
 struct Lanes {

@@ -1,6 +1,7 @@
 //===- Cooperation.cpp - What the steps share -----------------------------===//
 
 #include "Cooperative/Cooperation.h"
+#include "sluice/Codegen/Storage.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -83,7 +84,7 @@ int64_t cooperation::getStoredBytes(Type type) {
   // Two pointers and an offset, and a size and a stride for each dimension.
   if (auto memref = dyn_cast<MemRefType>(type))
     return 8 * (3 + 2 * memref.getRank());
-  return llvm::PowerOf2Ceil(DataLayout().getTypeSize(type));
+  return getStorageBytes(type);
 }
 
 Value cooperation::mapElements(ImplicitLocOpBuilder &builder, Value value,

@@ -3,6 +3,7 @@
 #include "Fusion/Fusion.h"
 #include "Fusion/SharedLoops.h"
 #include "Fusion/Traits.h"
+#include "SplitReduction.h"
 
 using namespace mlir;
 using namespace sluice;
@@ -13,9 +14,10 @@ static constexpr double kLongRow = 1 << 18;
 /// With fewer than kFewRows, rows of more points would leave cores idle.
 static constexpr double kLongLoneRow = 1 << 15;
 static constexpr double kFewRows = 4;
-/// A reduction that is this long, into this few results, is better split.
+/// A reduction that is this long, into few results, is better split.
 static constexpr double kLongReduction = 1 << 12;
-static constexpr double kFewResults = 128;
+/// Up to this length, reductions cost less than kernels of their own would.
+static constexpr double kShortReduction = 128;
 
 namespace {
 /// The product of some loops' extents.
@@ -75,11 +77,11 @@ const char *fusion::findObstacle(ArrayRef<LinalgOp> ops) {
     return "a contraction shares a kernel only with elementwise work on its "
            "own result";
   for (const Points &length : lengths) {
-    if (numSweeps == 0 && !rows.mayExceed(kFewResults) &&
+    if (numSweeps == 0 && !rows.mayExceed(kMaxSplitResults) &&
         length.mayExceed(kLongReduction))
       return "a long reduction with few results is faster when it is split";
-    if (numSweeps == 0 && numReductions > 1 && !rows.mayExceed(kFewResults) &&
-        length.mayExceed(kFewResults))
+    if (numSweeps == 0 && numReductions > 1 &&
+        !rows.mayExceed(kMaxSplitResults) && length.mayExceed(kShortReduction))
       return "narrow reductions can overlap only as kernels of their own";
     if (numSweeps != 0 && shared.empty() && length.mayExceed(kLongLoneRow))
       return "the two have no parallel loop in common";

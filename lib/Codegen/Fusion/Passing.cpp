@@ -1,8 +1,6 @@
 //===- Passing.cpp - What work may be delayed past ------------------------===//
 
 #include "Fusion/Passing.h"
-#include "sluice/Analysis/Accesses.h"
-#include "sluice/Analysis/HappensBefore.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -11,34 +9,24 @@ using namespace mlir;
 using namespace sluice;
 using namespace sluice::fusion;
 
-Facts::Facts(FunctionOpInterface function)
-    : function(function), accesses(std::make_unique<AccessAnalysis>(function)) {
-}
-
-Facts::~Facts() = default;
-
-bool Facts::mayConflict(Operation *lhs, Operation *rhs) {
-  return accesses->mayConflict(lhs, rhs);
-}
-
 bool Facts::mayOverlap(Value lhs, Value rhs) {
-  const Buffer *left = accesses->getBuffer(lhs);
-  const Buffer *right = accesses->getBuffer(rhs);
+  const Buffer *left = accesses.getBuffer(lhs);
+  const Buffer *right = accesses.getBuffer(rhs);
   return left == right || mayAlias(*left, *right);
 }
 
 bool Facts::feeds(Operation *writer, Operation *user) {
-  return llvm::any_of(accesses->get(writer), [&](const auto &write) {
+  return llvm::any_of(accesses.get(writer), [&](const auto &write) {
     return write.kind != AccessKind::Read &&
-           llvm::any_of(accesses->get(user), [&](const auto &access) {
-             return accesses->mayOverlap(write, access);
+           llvm::any_of(accesses.get(user), [&](const auto &access) {
+             return accesses.mayOverlap(write, access);
            });
   });
 }
 
 bool Facts::isAwaited(EventRecordOp record) {
   if (!order)
-    order = std::make_unique<HappensBefore>(function);
+    order.emplace(function);
   return order->isAwaited(record);
 }
 

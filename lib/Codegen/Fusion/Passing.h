@@ -3,35 +3,34 @@
 #ifndef SLUICE_LIB_CODEGEN_FUSION_PASSING_H
 #define SLUICE_LIB_CODEGEN_FUSION_PASSING_H
 
+#include "sluice/Analysis/Accesses.h"
+#include "sluice/Analysis/HappensBefore.h"
 #include "sluice/Dialect/SluiceOps.h"
 
 #include "mlir/Interfaces/FunctionInterfaces.h"
-
-namespace sluice {
-class AccessAnalysis;
-class HappensBefore;
-} // namespace sluice
 
 namespace sluice::fusion {
 
 /// What the fuser knows of a function that it has not changed yet.
 class Facts {
 public:
-  explicit Facts(mlir::FunctionOpInterface function);
-  ~Facts();
+  explicit Facts(mlir::FunctionOpInterface function)
+      : function(function), accesses(function) {}
 
   /// Whether two memrefs may be views of the same memory.
   bool mayOverlap(mlir::Value lhs, mlir::Value rhs);
   /// Whether `user` may touch what `writer` writes.
   bool feeds(mlir::Operation *writer, mlir::Operation *user);
-  bool mayConflict(mlir::Operation *lhs, mlir::Operation *rhs);
+  bool mayConflict(mlir::Operation *lhs, mlir::Operation *rhs) {
+    return accesses.mayConflict(lhs, rhs);
+  }
   bool isAwaited(EventRecordOp record);
 
 private:
   mlir::FunctionOpInterface function;
-  std::unique_ptr<AccessAnalysis> accesses;
+  AccessAnalysis accesses;
   /// Most functions record nothing, and do without.
-  std::unique_ptr<HappensBefore> order;
+  std::optional<HappensBefore> order;
 };
 
 /// The ops between two dispatches of a stream, which the earlier has to pass to

@@ -3,6 +3,7 @@
 #include "Index.h"
 #include "Memory/Buffers.h"
 #include "Memory/Separation.h"
+#include "sluice/Codegen/Storage.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -42,8 +43,7 @@ struct Layout {
 
 Layout::Layout(ImplicitLocOpBuilder &builder, Value buffer)
     : type(cast<MemRefType>(buffer.getType())) {
-  Type element = type.getElementType();
-  elementSize = llvm::PowerOf2Ceil(DataLayout().getTypeSize(element));
+  elementSize = getStorageBytes(type.getElementType());
   auto metadata = memref::ExtractStridedMetadataOp::create(builder, buffer);
   auto unlessStatic = [&](int64_t known, Value value) {
     return ShapedType::isStatic(known) ? Index(known) : Index(builder, value);

@@ -5,6 +5,7 @@
 #include "Utils.h"
 #include "sluice/Codegen/Guards.h"
 #include "sluice/Codegen/Passes.h"
+#include "sluice/Codegen/Storage.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -309,9 +310,7 @@ void ShapeChecker::checkPacking(PackOp pack, Value plain, Value packed,
 }
 
 void ShapeChecker::checkView(memref::ViewOp view) {
-  Type element = view.getType().getElementType();
-  Index bytes = llvm::divideCeil(
-      element.isIndex() ? 64 : element.getIntOrFloatBitWidth(), 8);
+  Index bytes = getStorageBytes(view.getType().getElementType());
   for (OpFoldResult size :
        getMixedValues(view.getType().getShape(), view.getSizes(), builder))
     bytes = bytes * index(size);

@@ -1,6 +1,7 @@
 //===- KernelInterface.cpp - A kernel's memory and parameters -------------===//
 
 #include "Native/GPUTarget.h"
+#include "sluice/Codegen/Storage.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -57,7 +58,7 @@ static Value allocate(Emitter &emit, MemRefType type, unsigned number,
   Emitter top = emit.atTopLevel();
   auto bytes = LLVM::LLVMArrayType::get(
       emit.getI8Type(),
-      type.getNumElements() * getElementBytes(type.getElementType()));
+      type.getNumElements() * getStorageBytes(type.getElementType()));
   auto global = LLVM::GlobalOp::create(
       top, bytes, /*isConstant=*/false, LLVM::Linkage::Internal,
       ("workgroup" + Twine(number)).str(), Attribute(), kLocalAlignment,

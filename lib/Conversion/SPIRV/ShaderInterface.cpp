@@ -2,6 +2,7 @@
 
 #include "SPIRV/Shader.h"
 #include "sluice/Codegen/Cooperative/Passes.h"
+#include "sluice/Codegen/Storage.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -67,7 +68,7 @@ private:
 /// The type that stands for `element` in a buffer, where the host sees it too.
 static Type getStoredType(Type element) {
   if (element.isInteger(1) || element.isIndex() || element.isBF16())
-    return IntegerType::get(element.getContext(), 8 * getElementBytes(element));
+    return IntegerType::get(element.getContext(), 8 * getStorageBytes(element));
   return element;
 }
 
@@ -124,7 +125,7 @@ Array InterfaceBinder::declareBlock(Type array, std::optional<unsigned> binding,
 Array InterfaceBinder::declareBinding(Type element, unsigned binding,
                                       bool isWritten) {
   auto vector = dyn_cast<VectorType>(element);
-  int64_t bytes = getElementBytes(getElementTypeOrSelf(element)) *
+  int64_t bytes = getStorageBytes(getElementTypeOrSelf(element)) *
                   (vector ? vector.getNumElements() : 1);
   return declareBlock(
       spirv::RuntimeArrayType::get(getStoredType(element), bytes), binding,

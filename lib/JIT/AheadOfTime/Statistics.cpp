@@ -2,6 +2,7 @@
 
 #include "Statistics.h"
 
+#include "sluice/Codegen/Storage.h"
 #include "sluice/Dialect/SluiceOps.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -43,8 +44,7 @@ static std::optional<uint64_t> getBytes(AllocOp alloc) {
           type.getShape(), alloc.getDynamicSizes(), alloc.getContext()));
   if (!shape)
     return std::nullopt;
-  uint64_t bytes =
-      DataLayout::closest(alloc).getTypeSize(type.getElementType());
+  uint64_t bytes = getStorageBytes(type.getElementType());
   for (int64_t extent : *shape)
     bytes = llvm::SaturatingMultiply(bytes, uint64_t(extent));
   return bytes;
