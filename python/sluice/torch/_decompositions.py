@@ -10,6 +10,8 @@ import torch
 from torch import Tensor
 from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 
+from . import _special_values
+
 aten = torch.ops.aten
 
 
@@ -62,21 +64,10 @@ def _attention(
     return result.transpose(1, 2).contiguous().transpose(1, 2), (total.log() + top).squeeze(-1)
 
 
-def _clamp(x: Tensor, min: float | None = None, max: float | None = None) -> Tensor:
-    """torch-mlir's own turns NaN into a bound."""
-    for bound, is_past in ((min, torch.lt), (max, torch.gt)):
-        if bound is not None:
-            x = x.to(torch.result_type(x, bound))
-            limit = torch.scalar_tensor(bound, dtype=x.dtype, device=x.device)
-            x = torch.where(is_past(x, limit), limit, x)
-    return x
-
-
 @functools.cache
 def get_decompositions() -> dict[Any, Callable[..., Any]]:
     table: dict[Any, Callable[..., Any]] = dict(get_decomposition_table())
-    table[aten.clamp.default] = _clamp
-    table[aten.hardtanh.default] = lambda x, min_val=-1, max_val=1: _clamp(x, min_val, max_val)
+    table.update(_special_values.DECOMPOSITIONS)
     table[aten.native_layer_norm.default] = _layer_norm
     table[aten._scaled_dot_product_flash_attention_for_cpu.default] = _attention
     return table

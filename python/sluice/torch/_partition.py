@@ -43,7 +43,7 @@ def _find_obstacle(node: Node) -> str | None:
             return (
                 f"Sluice has no {tensor.dtype if tensor.layout == torch.strided else tensor.layout}"
             )
-        # torch-mlir divides by zero, and the process dies.
+        # torch-mlir divides by their sizes.
         if any(isinstance(size, int) and size == 0 for size in tensor.shape):
             return "it has an empty tensor"
     target = node.target

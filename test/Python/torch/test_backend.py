@@ -196,6 +196,42 @@ def test_clamping_keeps_nan():
     assert report().fallbacks == []
 
 
+SPECIAL = {
+    "equal": lambda x, y: (x == x, x.isfinite(), x == y),
+    "numbers": lambda x, y: (x == 0.1, x > 0.1, x <= 0.1, (torch.tensor(0.1) < 0) | (x < 0)),
+    "reciprocal": lambda x, y: (1 / x, x.isnan().long().reciprocal()),
+    "extremes": lambda x, y: (x.maximum(y), x.minimum(y), x.clamp(y), x.clamp(max=y)),
+    "positions": lambda x, y: (x.argmax(1), y.argmin(1, True), x.argmax(), *x.max(0), *y.min(1)),
+    "remainders": lambda x, y: (x.fmod(y), x.fmod(0.1), x // y, x // 0.1),
+}
+
+
+@pytest.mark.parametrize("kind", SPECIAL)
+@torch.no_grad()
+def test_special_values_are_as_in_eager(kind):
+    values = torch.tensor([1, torch.inf, -torch.inf, 0, torch.nan, -2.5, 0.1, 12345.678])
+    # Each pair of values, and then without NaN.
+    compiled = compile_for("cpu", SPECIAL[kind])
+    for row in (values, values.nan_to_num(7, torch.inf, -torch.inf)):
+        x, y = row.repeat(8, 1), row.repeat(8, 1).t().contiguous()
+        torch.testing.assert_close(compiled(x, y), SPECIAL[kind](x, y), equal_nan=True)
+    assert report().fallbacks == []
+
+
+@torch.no_grad()
+def test_torch_mlir_cannot_hang_the_process(monkeypatch):
+    monkeypatch.setattr("sluice.torch._lowering._get_seconds", lambda graph: 1)
+    assert compile_for("cpu", lambda x: x.softmax(0) + x)(torch.tensor(3.0)) == 4
+    assert "torch-mlir was stopped" in report().fallbacks[0].reason
+
+
+@torch.no_grad()
+def test_torch_mlir_cannot_crash_the_process(monkeypatch):
+    monkeypatch.setattr("sluice.torch._partition._find_obstacle", lambda node: None)
+    assert compile_for("cpu", torch.nn.Linear(8, 4))(torch.randn(0, 3, 8)).shape == (0, 3, 4)
+    assert "torch-mlir crashes" in report().fallbacks[0].reason
+
+
 def test_a_bad_option_is_an_error():
     compiled = torch.compile(lambda x: x + 1, backend="sluice", options={"target": "cuda:sm_90"})
     with pytest.raises(Exception, match="cuda:sm_90"):
