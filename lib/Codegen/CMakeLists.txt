@@ -88,6 +88,7 @@ add_sluice_mlir_library(SluiceCodegen
   Transforms/PlaceOnStream.cpp
   Transforms/SeparateMemory.cpp
   Transforms/SplitDispatches.cpp
+  TypeLimits.cpp
   Utils.cpp
   Window.cpp
   LINK_LIBS SluiceAnalysis SluiceDialect

@@ -1,7 +1,6 @@
 //===- Pipelines.cpp - The order of the code generation passes ------------===//
 
 #include "sluice/Codegen/Cooperative/Passes.h"
-#include "sluice/Codegen/Guards.h"
 #include "sluice/Codegen/Passes.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"

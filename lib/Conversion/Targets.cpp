@@ -6,7 +6,6 @@
 
 #include "Targets.h"
 #include "Lowering.h"
-#include "sluice/Codegen/Guards.h"
 #include "sluice/Codegen/Passes.h"
 #include "sluice/Conversion/Passes.h"
 #include "sluice/Conversion/Replay/Passes.h"

@@ -3,7 +3,6 @@
 #include "CostModel.h"
 #include "Spread.h"
 #include "Streams.h"
-#include "sluice/Codegen/Guards.h"
 #include "sluice/Codegen/Passes.h"
 #include "sluice/Codegen/Placement.h"
 #include "sluice/Scheduling/Passes.h"

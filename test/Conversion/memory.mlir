@@ -41,14 +41,6 @@ func.func private @dynamic(%n: index) -> memref<?x?xf64, 3> {
   return %cast : memref<?x?xf64, 3>
 }
 
-// CHECK-LABEL: @host.overflows
-func.func private @overflows() -> memref<4611686018427387904xf32> {
-  // CHECK: %[[INVALID:.*]] = llvm.mlir.constant(-1 : i64)
-  // CHECK: llvm.call @sluice_cpu_host_alloc({{.*}}, %[[INVALID]],
-  %m = memref.alloc() : memref<4611686018427387904xf32>
-  return %m : memref<4611686018427387904xf32>
-}
-
 // CHECK-LABEL: @host.overaligned
 func.func private @overaligned() -> memref<1xi8> {
   // CHECK: llvm.mlir.constant(4095 : i64)

@@ -43,6 +43,26 @@ def CheckShapesPass : Pass<"sluice-internal-check-shapes"> {
   ];
 }
 
+def GuardFoldingPass : Pass<"sluice-internal-guard-folding"> {
+  let summary = "Prepare a program for upstream's folders";
+  let description = [{
+    Refuses the faults that upstream's verifiers miss and its rewrites assume
+    away, and makes sure that no operand can fold to a value that upstream's
+    folders crash on. It has to run before any folding.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::sluice::SluiceDialect"
+  ];
+}
+
+def CheckFoldedPass : Pass<"sluice-internal-check-folded"> {
+  let summary = "Verify what folding made of a program";
+  let description = [{
+    Canonicalization takes a static size to hold for the ops before the one that
+    asserts it too. This asserts such a size where it is now first assumed.
+  }];
+}
+
 def DecomposePass : Pass<"sluice-internal-decompose"> {
   let summary = "Express compound ops as structured linalg ops and slices";
   let description = [{

@@ -3,7 +3,6 @@
 #include "FusedNests.h"
 #include "Fusion/Fusion.h"
 #include "Utils.h"
-#include "sluice/Codegen/Guards.h"
 #include "sluice/Codegen/Passes.h"
 #include "sluice/Support/FuserGate.h"
 

@@ -39,6 +39,16 @@ static bool hasBranchLoop(Operation *op) {
   return false;
 }
 
+/// Upstream's ownership analysis replaces an op whose regions yield buffers,
+/// and then looks at its old results if another block uses them.
+static bool yieldsToOtherBlock(Operation *op) {
+  auto isElsewhere = [&](Operation *user) {
+    return !op->getBlock()->findAncestorOpInBlock(*user);
+  };
+  return isa<RegionBranchOpInterface>(op) &&
+         llvm::any_of(op->getUsers(), isElsewhere);
+}
+
 /// Marks what bufferization and deallocation must leave as it is.
 static void protectProgram(func::FuncOp function) {
   Builder builder(function);
@@ -128,7 +138,8 @@ void BufferizePass::runOnOperation() {
 
   // A caller owns what its callee returns, so it is all functions or none.
   if (llvm::none_of(functions, [](func::FuncOp function) {
-        return containsOp(function, hasBranchLoop);
+        return containsOp(function, hasBranchLoop) ||
+               containsOp(function, yieldsToOtherBlock);
       })) {
     SymbolTableCollection symbols;
     for (func::FuncOp function : functions) {

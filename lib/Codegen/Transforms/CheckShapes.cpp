@@ -3,7 +3,6 @@
 #include "Index.h"
 #include "LinearForm.h"
 #include "Utils.h"
-#include "sluice/Codegen/Guards.h"
 #include "sluice/Codegen/Passes.h"
 #include "sluice/Codegen/Storage.h"
 
@@ -16,6 +15,7 @@
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace sluice {
+#define GEN_PASS_DEF_CHECKFOLDEDPASS
 #define GEN_PASS_DEF_CHECKSHAPESPASS
 #include "sluice/Codegen/Passes.h.inc"
 } // namespace sluice
@@ -400,10 +400,7 @@ struct CheckShapesPass : sluice::impl::CheckShapesPassBase<CheckShapesPass> {
   }
 };
 
-struct CheckFoldedPass : PassWrapper<CheckFoldedPass, OperationPass<>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(CheckFoldedPass)
-
-  StringRef getName() const override { return "CheckFoldedPass"; }
+struct CheckFoldedPass : sluice::impl::CheckFoldedPassBase<CheckFoldedPass> {
   void runOnOperation() override {
     if (failed(verify(getOperation())))
       return signalPassFailure();
@@ -414,7 +411,3 @@ struct CheckFoldedPass : PassWrapper<CheckFoldedPass, OperationPass<>> {
   }
 };
 } // namespace
-
-std::unique_ptr<Pass> sluice::createCheckFoldedPass() {
-  return std::make_unique<CheckFoldedPass>();
-}

@@ -5,8 +5,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "TypeLimits.h"
 #include "Utils.h"
-#include "sluice/Codegen/Guards.h"
+#include "sluice/Codegen/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -16,6 +17,11 @@
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/TypeSwitch.h"
+
+namespace sluice {
+#define GEN_PASS_DEF_GUARDFOLDINGPASS
+#include "sluice/Codegen/Passes.h.inc"
+} // namespace sluice
 
 using namespace mlir;
 using namespace sluice;
@@ -165,13 +171,7 @@ static void guard(Operation *op) {
 }
 
 namespace {
-struct GuardFoldingPass : PassWrapper<GuardFoldingPass, OperationPass<>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(GuardFoldingPass)
-
-  StringRef getName() const override { return "GuardFoldingPass"; }
-  void getDependentDialects(DialectRegistry &registry) const override {
-    registry.insert<arith::ArithDialect, SluiceDialect>();
-  }
+struct GuardFoldingPass : sluice::impl::GuardFoldingPassBase<GuardFoldingPass> {
   void runOnOperation() override;
 };
 } // namespace
@@ -193,8 +193,4 @@ void GuardFoldingPass::runOnOperation() {
   });
   if (walk.wasInterrupted())
     signalPassFailure();
-}
-
-std::unique_ptr<Pass> sluice::createGuardFoldingPass() {
-  return std::make_unique<GuardFoldingPass>();
 }

@@ -21,7 +21,7 @@
 
 // RUN: ln -s /bin/false %t/bin/ld.lld
 // RUN: not env PATH=%t/bin:%{build}/bin %{hip} 2>&1 | FileCheck %s --check-prefix=FAILS
-// FAILS: error: cannot compile for gfx90a: {{.*}}/bin/ld.lld failed
+// FAILS: error: cannot compile for gfx90a: '{{.*}}/bin/ld.lld' failed
 
 func.func @main(%x: memref<8xf32>) {
   linalg.negf ins(%x : memref<8xf32>) outs(%x : memref<8xf32>)

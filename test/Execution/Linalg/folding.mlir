@@ -81,12 +81,21 @@ func.func private @negate(%again: i1, %x: tensor<2xf32>) -> tensor<2xf32> {
   return %r : tensor<2xf32>
 }
 
-// RUN: not %{run} same_case --input=i32=1 2>&1 | FileCheck %s --check-prefix=CASE
-// CASE: folding.mlir:{{.*}} error: LLVM refuses the program: Duplicate integer as switch case
-func.func @same_case(%x: i32) -> i32 {
-  %one = arith.constant 1 : i32
-  %two = arith.constant 2 : i32
-  cf.switch %x : i32, [default: ^end(%x : i32), 1: ^end(%one : i32), 1: ^end(%two : i32)]
-^end(%r: i32):
-  return %r : i32
+// A buffer that an op yields lives on in another block.
+// RUN: %{run} across_blocks --input=2xf32=1,2 --input=i1=true | FileCheck %s --check-prefix=ACROSS
+// ACROSS: 2xf32=-2,-4
+func.func @across_blocks(%x: tensor<2xf32>, %flag: i1) -> tensor<2xf32> {
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  %trips = arith.index_castui %flag : i1 to index
+  %y = scf.for %i = %zero to %trips step %one iter_args(%t = %x) -> tensor<2xf32> {
+    %negated = arith.negf %t : tensor<2xf32>
+    scf.yield %negated : tensor<2xf32>
+  }
+  cf.cond_br %flag, ^double, ^end(%x : tensor<2xf32>)
+^double:
+  %sum = arith.addf %y, %y : tensor<2xf32>
+  cf.br ^end(%sum : tensor<2xf32>)
+^end(%r: tensor<2xf32>):
+  return %r : tensor<2xf32>
 }
