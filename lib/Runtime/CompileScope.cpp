@@ -51,17 +51,18 @@ static std::atomic<bool> wasForkedInCompile = false;
   });
 }
 
-template <Permitted FromNowOn>
-static void awaitCompiles() {
+static void awaitCompiles(Permitted fromNowOn) {
   using namespace std::chrono;
   // A handler of the compile could be waiting for the thread that exits.
   constexpr seconds kPatience{30};
-  permitted = FromNowOn;
+  permitted = fromNowOn;
   static const auto deadline = steady_clock::now() + kPatience;
   while (Running::isElsewhere() && !wasForkedInCompile &&
          steady_clock::now() < deadline)
     std::this_thread::sleep_for(1ms);
 }
+
+static void endCompiles() { awaitCompiles(Permitted::None); }
 
 Status runtime::runInCompileScope(const std::function<Status()> &compile) {
   // Counted first, so that exit sees it unless it sees exit.
@@ -77,13 +78,13 @@ Status runtime::runInCompileScope(const std::function<Status()> &compile) {
 
   static std::once_flag began, succeeded;
   std::call_once(began, [] {
-    Process::callBeforeExitHandlers(awaitCompiles<Permitted::MainThread>);
-    std::atexit(awaitCompiles<Permitted::None>);
+    Process::callBeforeExitHandlers(
+        [] { awaitCompiles(Permitted::MainThread); });
+    std::atexit(endCompiles);
   });
   DefaultFloatMode forFolding;
   SLUICE_TRY(compile());
   // Again, to come before the destructors that LLVM has added meanwhile.
-  std::call_once(succeeded,
-                 [] { std::atexit(awaitCompiles<Permitted::None>); });
+  std::call_once(succeeded, [] { std::atexit(endCompiles); });
   return {};
 }

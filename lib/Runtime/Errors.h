@@ -26,6 +26,14 @@ Status failedPrecondition(const Parts &...parts) {
   return makeError(StatusCode::FailedPrecondition, parts...);
 }
 
+/// Running out of memory has a backend's entry called again. This is for a
+/// failure after which that would repeat work, or could not help.
+inline Status forbidRetry(Status status) {
+  return status.code() == StatusCode::OutOfMemory
+             ? makeError(StatusCode::DriverError, status.message())
+             : std::move(status);
+}
+
 /// The failure that `fault` describes, with its values filled in.
 Status makeError(const SluiceFault &fault);
 

@@ -3,6 +3,7 @@
 #include "sluice/Runtime/Event.h"
 #include "DeviceState.h"
 #include "EventState.h"
+#include "Memory/Reclaim.h"
 #include "StreamState.h"
 #include "SyncReport.h"
 #include "Trace/Hooks.h"
@@ -92,11 +93,13 @@ Status SluiceEvent::orderBefore(SluiceStream &stream) {
 // On a device that cannot share events, this one still works within the
 // process.
 Status SluiceEvent::recordShared(SluiceStream &stream) {
-  std::unique_lock guard(lock);
-  if (!shared && !current && SharedEvent::isSupported(stream.device)) {
-    SLUICE_TRY_ASSIGN(shared, SharedEvent::create(stream.device, flags));
-  }
-  guard.unlock();
+  SLUICE_TRY(withRoom(stream.device.allocator, [&]() -> Status {
+    std::lock_guard guard(lock);
+    if (!shared && !current && SharedEvent::isSupported(stream.device)) {
+      SLUICE_TRY_ASSIGN(shared, SharedEvent::create(stream.device, flags));
+    }
+    return {};
+  }));
   return shared && &shared->device == &stream.device ? shared->record(stream)
                                                      : Status();
 }

@@ -17,18 +17,18 @@ Status ProgramState::loadKernel(SluiceDevice &device,
                      "' has format ", kernel.format, ", but ", device.name,
                      " runs format ", device.info.kernelFormat);
 
-  std::lock_guard lock(loadMutex);
-  if (const LoadedKernel *known = findKernel(device, kernel)) {
-    loaded = known->handle;
+  return withRoom(device.allocator, [&]() -> Status {
+    std::lock_guard lock(loadMutex);
+    if (const LoadedKernel *known = findKernel(device, kernel)) {
+      loaded = known->handle;
+      return {};
+    }
+    SLUICE_TRY(device.call<&SluiceBackend::kernelLoad>(
+        concat("loading kernel '", getName(kernel), "'").c_str(), &kernel,
+        &loaded));
+    kernels.insert(kernel.index, {&device, kernel.index, kernel.code, loaded});
     return {};
-  }
-  std::string action = concat("loading kernel '", getName(kernel), "'");
-  SLUICE_TRY(withRoom(device.allocator, [&] {
-    return device.call<&SluiceBackend::kernelLoad>(action.c_str(), &kernel,
-                                                   &loaded);
-  }));
-  kernels.insert(kernel.index, {&device, kernel.index, kernel.code, loaded});
-  return {};
+  });
 }
 
 /// Uses a stream of its own, which no work of the program can hold up or fail.

@@ -2,7 +2,6 @@
 
 #include "SharedEvent.h"
 #include "DeviceState.h"
-#include "Memory/Reclaim.h"
 #include "StreamState.h"
 #include "Trace/Hooks.h"
 
@@ -21,11 +20,7 @@ Status SharedEvent::refuse(const SluiceDevice &device) {
 
 Result<std::unique_ptr<SharedEvent>> SharedEvent::create(SluiceDevice &device,
                                                          int64_t flags) {
-  void *native = nullptr;
-  SLUICE_TRY(withRoom(device.allocator, [&]() -> Status {
-    SLUICE_TRY_ASSIGN(native, createNativeEvent(device, flags));
-    return {};
-  }));
+  SLUICE_TRY_ASSIGN(void *native, createNativeEvent(device, flags));
   return std::unique_ptr<SharedEvent>(new SharedEvent(device, native));
 }
 

@@ -43,19 +43,19 @@ Result<Ref<Record>> SluiceStream::record(int64_t flags) {
   Ref<Record> record;
   SLUICE_TRY(withRoom(device.allocator, [&]() -> Status {
     SLUICE_TRY_ASSIGN(record, device.records.acquire(flags));
+    const Involvement &involvement = ThreadState::get().getInvolvement(ordinal);
+
+    std::lock_guard lock(enqueueLock);
+    admit();
+    record->mark = trace::isOn() ? trace::addRecord(*this) : 0;
+    SLUICE_TRY(recordNativeEvent(device, record->native, native));
+    record->point = getTail();
+    record->lastFallible = lastFallible;
+    // Work of this thread may have been lost before another one recovered.
+    record->epoch = involvement.hasLostWork() ? involvement.epoch : epoch;
+    record->clock = clock;
     return {};
   }));
-  const Involvement &involvement = ThreadState::get().getInvolvement(ordinal);
-
-  std::lock_guard lock(enqueueLock);
-  admit();
-  record->mark = trace::isOn() ? trace::addRecord(*this) : 0;
-  SLUICE_TRY(recordNativeEvent(device, record->native, native));
-  record->point = getTail();
-  record->lastFallible = lastFallible;
-  // Work of this thread may have been lost before another one recovered.
-  record->epoch = involvement.hasLostWork() ? involvement.epoch : epoch;
-  record->clock = clock;
   return record;
 }
 

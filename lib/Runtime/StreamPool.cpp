@@ -31,10 +31,8 @@ Result<SluiceStream *> StreamPool::create(int32_t priority,
                                           std::optional<int64_t> id) {
   void *native = nullptr;
   uint64_t bits = 0;
-  SLUICE_TRY(withRoom(device.allocator, [&] {
-    return device.call<&SluiceBackend::streamCreate>("creating a stream",
-                                                     priority, &native, &bits);
-  }));
+  SLUICE_TRY(device.call<&SluiceBackend::streamCreate>(
+      "creating a stream", priority, &native, &bits));
   auto handle = static_cast<int64_t>(bits);
   if (handle == 0 || handle % 2 != 0)
     return makeError(StatusCode::DriverError, device.name,
@@ -51,28 +49,43 @@ Result<SluiceStream *> StreamPool::import(int64_t handle) {
   return add(native, handle, handle, device.getPriorityRange().clamp(priority));
 }
 
+/// Calls `make` under the lock. Making room for it waits for the device, so
+/// that happens outside.
+template <typename Make>
+Result<SluiceStream *> StreamPool::makeLocked(Make make) {
+  SluiceStream *stream = nullptr;
+  SLUICE_TRY(withRoom(device.allocator, [&]() -> Status {
+    std::lock_guard lock(mutex);
+    SLUICE_TRY_ASSIGN(stream, make());
+    return {};
+  }));
+  return stream;
+}
+
 Result<SluiceStream *> StreamPool::getDefault() {
   SLUICE_TRY(device.init());
   if (SluiceStream *stream = defaultStream)
     return stream;
-  std::lock_guard lock(mutex);
-  if (!defaultStream) {
-    SLUICE_TRY_ASSIGN(defaultStream, device.backend.table.streamImport
-                                         ? import(0)
-                                         : create(kDefaultPriority, 0));
-  }
-  return defaultStream.load();
+  return makeLocked([&]() -> Result<SluiceStream *> {
+    if (!defaultStream) {
+      SLUICE_TRY_ASSIGN(defaultStream, device.backend.table.streamImport
+                                           ? import(0)
+                                           : create(kDefaultPriority, 0));
+    }
+    return defaultStream.load();
+  });
 }
 
 Result<SluiceStream *> StreamPool::getPooled(int32_t priority, uint32_t index) {
   std::atomic<SluiceStream *> &slot = levels[-priority].pooled[index];
   if (SluiceStream *stream = slot)
     return stream;
-  std::lock_guard lock(mutex);
-  if (!slot) {
-    SLUICE_TRY_ASSIGN(slot, create(priority, makePooledId(priority, index)));
-  }
-  return slot.load();
+  return makeLocked([&]() -> Result<SluiceStream *> {
+    if (!slot) {
+      SLUICE_TRY_ASSIGN(slot, create(priority, makePooledId(priority, index)));
+    }
+    return slot.load();
+  });
 }
 
 Result<SluiceStream *> StreamPool::getNextPooled(int64_t priority) {
@@ -155,8 +168,7 @@ Result<SluiceStream *> StreamPool::acquireDedicated(int64_t priority) {
   SLUICE_TRY_ASSIGN(SluiceStream * stream, takeReleased(levels[-clamped]));
   if (stream)
     return stream;
-  std::lock_guard lock(mutex);
-  return create(clamped, std::nullopt);
+  return makeLocked([&] { return create(clamped, std::nullopt); });
 }
 
 void StreamPool::releaseDedicated(SluiceStream &stream) {

@@ -45,6 +45,8 @@ private:
 
   Result<SluiceStream *> getPooled(int32_t priority, uint32_t index);
   Result<SluiceStream *> takeReleased(Level &level);
+  template <typename Make>
+  Result<SluiceStream *> makeLocked(Make make);
   /// These need `mutex`. Without an `id`, the stream's is its native handle.
   Result<SluiceStream *> create(int32_t priority, std::optional<int64_t> id);
   Result<SluiceStream *> import(int64_t handle);

@@ -40,8 +40,8 @@ struct SluiceStream : sluice::runtime::ListNode<SluiceStream> {
   Status drain();
   /// Never blocks, and may answer false for a while after the work is done.
   bool hasCompleted(Ticket ticket);
-  /// Unlike drain(), this is not held up by a host function behind `ticket`.
-  /// It polls, so it is for rare waits.
+  /// Unlike drain(), this is not held up by its own host function behind
+  /// `ticket`. It polls, so it is for rare waits.
   Status waitFor(Ticket ticket);
   bool isKnownComplete(Ticket ticket) const {
     return ticket <= completed.load(std::memory_order_acquire);

@@ -1,10 +1,10 @@
 //===- Stack.cpp - Room on a thread's stack -------------------------------===//
 
 #include "sluice/Support/Stack.h"
+#include "sluice/Support/BlockedSignals.h"
 #include "sluice/Support/Strings.h"
 
 #include <clocale>
-#include <csignal>
 #include <system_error>
 
 using namespace sluice;
@@ -57,18 +57,9 @@ Result<pthread_t> sluice::startThread(const char *name, size_t stackBytes,
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, stackBytes);
 
-  // A thread inherits its mask. Its own crash must still reach the
-  // application's handler.
-  sigset_t blocked;
-  sigset_t previous;
-  sigfillset(&blocked);
-  for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGPROF})
-    sigdelset(&blocked, signal);
-  pthread_sigmask(SIG_BLOCK, &blocked, &previous);
-
+  BlockedSignals forNewThread;
   pthread_t thread;
   int error = pthread_create(&thread, &attributes, run, start);
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   pthread_attr_destroy(&attributes);
   if (error == 0)
     return thread;

@@ -37,7 +37,7 @@ bool Buffer::isRowMajor() const {
 }
 
 // An event for each result would be exact, but would cost every call a record.
-void Buffer::makeReadyOn(SluiceStream *consumer) {
+void Buffer::makeReadyOn(SluiceStream *consumer, bool onlyReads) {
   SluiceStream *awaited = producer;
   if (!awaited || consumer == awaited || consumer == lastConsumer)
     return;
@@ -47,7 +47,7 @@ void Buffer::makeReadyOn(SluiceStream *consumer) {
       return SLUICE_OK;
     isDone = false;
     // The consumer need not fail as well, if the caller can be told now.
-    if (int32_t code = sluice_array_check(&array))
+    if (int32_t code = onlyReads ? sluice_array_check(&array) : SLUICE_OK)
       return code;
     return sluice_stream_wait_stream(consumer, awaited);
   });
@@ -68,20 +68,21 @@ void Buffer::wait() {
 }
 
 /// Readies one side of a copy, and returns its current stream if it has one.
-static SluiceStream *prepareSide(Buffer &side) {
+static SluiceStream *prepareSide(Buffer &side, bool isSource) {
   if (!side.array.device) {
     side.wait();
     return nullptr;
   }
   SluiceStream *stream = getCurrentStream(side.array.device);
-  side.makeReadyOn(stream);
+  side.makeReadyOn(stream, isSource);
   return stream;
 }
 
 void Buffer::copyFrom(Buffer &source, bool mayReturnEarly) {
   if (isReadOnly)
     raiseError(SLUICE_INVALID_ARGUMENT, "the target of a copy is read-only");
-  SluiceStream *from = prepareSide(source), *to = prepareSide(*this);
+  SluiceStream *from = prepareSide(source, /*isSource=*/true);
+  SluiceStream *to = prepareSide(*this, /*isSource=*/false);
   source.checkWritten();
   SluiceStream *stream = from ? from : to;
   // Within a device, nothing that the host can see is in use meanwhile.

@@ -40,8 +40,9 @@ struct Buffer {
   }
   /// Raises the failure of that work, if a wait for anything has raised it.
   void checkWritten() const { check(sluice_array_check(&array)); }
-  /// Orders the later work of `consumer` after the work that wrote it.
-  void makeReadyOn(SluiceStream *consumer);
+  /// Orders the later work of `consumer`, which may only read it, after the
+  /// work that wrote it.
+  void makeReadyOn(SluiceStream *consumer, bool onlyReads);
   /// Blocks the host until that work is done.
   void wait();
 

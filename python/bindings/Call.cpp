@@ -97,12 +97,13 @@ bool Call::readArray(size_t position, nb::handle value) {
 
   Buffer &buffer = *argument.buffer;
   SluiceDevice *device = buffer.array.device;
+  bool onlyReads = !executable.arguments[position].isWritten;
   if (!device)
     buffer.wait();
   else if (buffer.producer)
-    buffer.makeReadyOn(getStreamFor(device));
+    buffer.makeReadyOn(getStreamFor(device), onlyReads);
   // The call itself knows which of those that it writes it can take.
-  if (!executable.arguments[position].isWritten)
+  if (onlyReads)
     buffer.checkWritten();
   if (!accelerator && !isHost(device))
     accelerator = device;

@@ -19,8 +19,19 @@ template <typename Managed>
 struct Export {
   ~Export() {
     // If the consumer's work cannot be followed, its memory is never reused.
-    if (!consumer || sluice_array_keep_alive(&array, consumer) == SLUICE_OK)
+    if (!consumer || followConsumer())
       sluice_array_free(&array);
+  }
+
+  /// This may wait for the stream, where a host function may need the GIL.
+  bool followConsumer() {
+    std::optional<ReleasedGIL> released;
+    if (Py_IsInitialized() && PyGILState_Check())
+      released.emplace();
+    int32_t code = sluice_array_keep_alive(&array, consumer);
+    if (released)
+      released->end();
+    return code == SLUICE_OK;
   }
 
   Managed managed;
@@ -132,7 +143,7 @@ static nb::object exportBuffer(Buffer &self, std::optional<int64_t> stream,
   Buffer &buffer = copied ? *copied : self;
 
   if (consumer)
-    buffer.makeReadyOn(consumer);
+    buffer.makeReadyOn(consumer, /*onlyReads=*/true);
   else if (stream != kNoSync)
     buffer.wait();
   buffer.checkWritten();

@@ -41,6 +41,18 @@ def test_a_producer_is_held_back_without_the_gil(program, hold):
     assert total.numpy() == [DEPTH + 1]
 
 
+def test_dropping_exports_waits_without_the_gil(hold):
+    if reason := sluice.cuda.unavailable_reason():
+        pytest.skip(reason)
+    buffer = sluice.empty((1,), "float32", device="cuda")
+    exports = [buffer.__dlpack__(stream=1) for _ in range(2 * DEPTH)]
+    with hold(sluice.cuda.default_stream()) as gate:
+        # Each drop counts as work, and only this timer's Python code lets the stream go on.
+        threading.Timer(0.2, gate.set).start()
+        exports.clear()
+        assert gate.is_set()
+
+
 def test_calls_leave_no_object_behind(program, device):
     add = program("add", device)
     module = sluice.get_device_module(device)

@@ -173,6 +173,37 @@ def test_a_skipped_call_can_write_in_place_again(program, device, monkeypatch):
         assert_array_equal(x, X + X)
 
 
+def test_a_write_on_another_stream_does_not_hide_a_lost_one(program, device, hold, monkeypatch):
+    monkeypatch.setattr(sys, "unraisablehook", lambda info: None)
+    double, x = program("double_in_place", device), sluice.from_dlpack(X).to(device, copy=True)
+    first, second = sluice.Stream(device), sluice.Stream(device)
+    sluice.get_device_module(device).synchronize()
+    with hold(first):
+        first.call_host(lambda: 1 / 0)
+        with first:
+            never = x.to(device, copy=True)
+        with second:
+            double(never)
+    for stream in (second, first):
+        with pytest.raises(sluice.ExecutionError):
+            stream.synchronize()
+    with second, pytest.raises(sluice.ExecutionError, match="was never computed"):
+        double(never)
+
+
+def test_a_lost_buffer_can_be_overwritten_while_its_stream_is_busy(device, hold, monkeypatch):
+    monkeypatch.setattr(sys, "unraisablehook", lambda info: None)
+    x = sluice.from_dlpack(X).to(device, copy=True)
+    with sluice.Stream(device) as stream:
+        stream.call_host(lambda: 1 / 0)
+        never = x.to(device, copy=True)
+        with pytest.raises(sluice.ExecutionError):
+            stream.synchronize()
+    with hold(stream):
+        never.copy_(x)
+    assert_array_equal(never, X)
+
+
 WAITS = {
     "stream": lambda module, y: module.current_stream().synchronize(),
     "event": lambda module, y: module.current_stream().record_event().synchronize(),

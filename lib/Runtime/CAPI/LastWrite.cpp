@@ -14,11 +14,12 @@ Write Write::findOwn(const SluiceStream &stream, Ticket since) {
 
 void LastWrite::set(Write write, Kind kind) {
   std::lock_guard guard(lock);
-  if (kind == Kind::Whole)
-    whole = write.ticket;
-  else if (write.epoch != last.epoch)
-    whole = 0;
-  last = std::move(write);
+  if (kind == Kind::InPlace) {
+    inPlace = std::move(write);
+    return;
+  }
+  whole = std::move(write);
+  inPlace.reset();
 }
 
 Write LastWrite::get(Kind kind) {
@@ -26,7 +27,7 @@ Write LastWrite::get(Kind kind) {
   if (!Failure::hasEverHappened() || Process::isForkedChild()) [[likely]]
     return {};
   std::lock_guard guard(lock);
-  return {last.epoch, kind == Kind::Whole ? last.ticket : whole};
+  return kind == Kind::Whole ? inPlace.value_or(whole) : whole;
 }
 
 void runtime::noteWrite(const SluiceArray &array, Write write,

@@ -13,6 +13,8 @@
 #include "Epoch.h"
 #include "sluice-c/Runtime.h"
 
+#include <optional>
+
 namespace sluice::runtime {
 
 /// The work of a stream up to a ticket. The default is work that has succeeded.
@@ -49,9 +51,9 @@ public:
 
 private:
   SpinLock lock;
-  Write last;
-  /// The ticket of the last whole write, if that is in the same epoch.
-  Ticket whole = 0;
+  Write whole;
+  /// The last such write since then.
+  std::optional<Write> inPlace;
 };
 
 /// Says that `write` is the last one of `array`.

@@ -11,8 +11,8 @@ namespace sluice::runtime {
 
 /// Makes an `attempt` that was out of memory again: after the caches have been
 /// emptied, and then after the pending blocks of `own` have been waited for.
-/// The failure names any `size` that was asked for. No stream's lock may be
-/// held.
+/// The failure names any `size` that was asked for. Since it waits, a lock
+/// belongs inside the attempt.
 Status reclaimAndRetry(CachingAllocator &own,
                        const std::function<Status()> &attempt,
                        std::optional<size_t> size);

@@ -2,6 +2,7 @@
 
 #include "Backends/Driver/Library.h"
 #include "Errors.h"
+#include "sluice/Support/SearchPath.h"
 
 #include <dlfcn.h>
 
@@ -14,9 +15,10 @@ Result<Library> Library::open(std::span<const char *const> names) {
       return Library(handle, name);
   std::string causes;
   for (const char *name : names) {
-    if (void *handle = dlopen(name, RTLD_NOW))
-      return Library(handle, name);
-    causes += concat(causes.empty() ? "" : "; ", dlerror());
+    Result<void *> handle = openSystemLibrary(name, RTLD_NOW);
+    if (handle.ok())
+      return Library(*handle, name);
+    causes += concat(causes.empty() ? "" : "; ", handle.status().message());
   }
   return makeError(StatusCode::Unavailable, "no driver was found: ", causes);
 }

@@ -140,9 +140,8 @@ static Status moveDeviceMemory(DriverStream &stream, const SluiceCopy &copy) {
     if (code.ok())
       code = driver.copyOnDevice(advance(copy.target, offset), stream.scratch,
                                  bytes, stream.native);
-    // Earlier pieces cannot be moved again, so this must not invite a retry.
-    if (!code.ok())
-      return makeError(StatusCode::DriverError, driver.check(code).message());
+    // Earlier pieces cannot be moved again.
+    SLUICE_TRY(forbidRetry(driver.check(code)));
   }
   return {};
 }

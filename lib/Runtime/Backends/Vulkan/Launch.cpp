@@ -106,9 +106,11 @@ static Status dispatchPieces(VulkanDevice &device, SluiceTicket ticket,
       groups[axis] =
           std::min<int64_t>(limit[axis], launch.grid[axis] - base[axis]);
     }
-    return record([&](Batch &batch) {
+    Status status = record([&](Batch &batch) {
       return batch.dispatch(ticket, kernel, pipeline, buffers, words, groups);
     });
+    bool isFirst = base == std::array<int64_t, 3>{};
+    return isFirst ? status : forbidRetry(std::move(status));
   };
   for (int64_t z = 0; z < launch.grid[2]; z += limit[2])
     for (int64_t y = 0; y < launch.grid[1]; y += limit[1])

@@ -2,9 +2,9 @@
 
 #include "Backends/Vulkan/VulkanDevice.h"
 #include "Backends/Vulkan/VulkanStream.h"
-#include "BlockedSignals.h"
 #include "Process.h"
 #include "Trace/Hooks.h"
+#include "sluice/Support/BlockedSignals.h"
 
 #include <cstdlib>
 
@@ -103,6 +103,19 @@ void VulkanDevice::closeAll() {
     device->close();
 }
 
+/// Lavapipe's LLVM makes static objects as it compiles. If a thread other than
+/// the main one exits, only a handler that is newer than they are comes first.
+void VulkanDevice::keepExitHandlerFirst() {
+  // A handler cannot be removed, and LLVM soon has all its objects.
+  constexpr int kMaxHandlers = 1024;
+  static std::atomic<int> handlers = 0;
+  if (waitsUntilCompiled > 0 && handlers < kMaxHandlers) {
+    --waitsUntilCompiled;
+    ++handlers;
+    std::atexit(closeAll);
+  }
+}
+
 /// The driver's libraries are about to destroy their static objects, so no
 /// thread may be in them and no work may be running.
 void VulkanDevice::close() {
@@ -152,7 +165,7 @@ void VulkanDevice::fail(Status cause) {
   if (cause.ok()) [[likely]]
     return;
   std::call_once(failOnce, [&] {
-    failure = std::move(cause);
+    failure = forbidRetry(std::move(cause));
     failed.store(true, std::memory_order_release);
   });
 }
@@ -188,8 +201,10 @@ bool VulkanDevice::wait(VkSemaphore timeline, uint64_t value) {
   std::shared_lock lock = enterDriver();
   while (!hasFailed()) {
     VkResult result = vk.vkWaitSemaphores(handle, &info, kSliceNanoseconds);
-    if (result == VK_SUCCESS)
+    if (result == VK_SUCCESS) {
+      keepExitHandlerFirst();
       return true;
+    }
     fail(check("vkWaitSemaphores", result));
   }
   return false;

@@ -42,6 +42,9 @@ public:
   /// whether it did reach it.
   bool wait(VkSemaphore timeline, uint64_t value);
 
+  /// Says that a shader may be compiled during the next few waits.
+  void noteNewPipeline() { waitsUntilCompiled = adapter.isSoftware() ? 16 : 0; }
+
   /// A failed device stays failed, and its driver is called no more: work of
   /// unknown state may be using any object, so all of them are left alive.
   bool hasFailed() const { return failed.load(std::memory_order_acquire); }
@@ -75,6 +78,7 @@ private:
                VkDevice handle);
   static void closeAll();
   void close();
+  void keepExitHandlerFirst();
 
   /// The second half are urgent.
   std::deque<Queue> queues;
@@ -86,6 +90,7 @@ private:
   VulkanStream *privateStream = nullptr;
 
   std::shared_mutex inDriver;
+  std::atomic<int> waitsUntilCompiled = 0;
 
   std::once_flag failOnce;
   std::atomic<bool> failed = false;

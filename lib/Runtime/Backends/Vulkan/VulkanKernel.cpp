@@ -132,5 +132,6 @@ Result<VkPipeline> VulkanKernel::compile(BlockSize block) {
                             &info, nullptr, &pipeline);
   device.vk.vkDestroyShaderModule(device.handle, module, nullptr);
   SLUICE_TRY(status);
+  device.noteNewPipeline();
   return pipeline;
 }

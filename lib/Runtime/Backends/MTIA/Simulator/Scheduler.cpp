@@ -1,7 +1,7 @@
 //===- Scheduler.cpp - Runs simulated streams -----------------------------===//
 
 #include "Scheduler.h"
-#include "BlockedSignals.h"
+#include "sluice/Support/BlockedSignals.h"
 
 #include <algorithm>
 #include <cfenv>
@@ -124,7 +124,7 @@ bool Scheduler::keepSpareThread() {
   auto body = [](void *self) -> void * {
     static_cast<Scheduler *>(self)->work();
   };
-  sluice::runtime::BlockedSignals forNewThread;
+  sluice::BlockedSignals forNewThread;
   if (pthread_t thread; pthread_create(&thread, &attributes, body, this) == 0)
     ++idleThreads;
   pthread_attr_destroy(&attributes);

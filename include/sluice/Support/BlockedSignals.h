@@ -1,12 +1,12 @@
 //===- BlockedSignals.h - Keeps signals from new threads ------------------===//
 
-#ifndef SLUICE_LIB_RUNTIME_BLOCKEDSIGNALS_H
-#define SLUICE_LIB_RUNTIME_BLOCKEDSIGNALS_H
+#ifndef SLUICE_SUPPORT_BLOCKEDSIGNALS_H
+#define SLUICE_SUPPORT_BLOCKEDSIGNALS_H
 
 #include <csignal>
 #include <initializer_list>
 
-namespace sluice::runtime {
+namespace sluice {
 
 /// A thread inherits its mask, so one that is started while this lives takes
 /// none of the application's signals. Its own crash still reaches the
@@ -28,6 +28,6 @@ private:
   sigset_t previous;
 };
 
-} // namespace sluice::runtime
+} // namespace sluice
 
-#endif // SLUICE_LIB_RUNTIME_BLOCKEDSIGNALS_H
+#endif // SLUICE_SUPPORT_BLOCKEDSIGNALS_H
