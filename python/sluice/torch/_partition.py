@@ -36,6 +36,13 @@ def _get_tensors(node: Node) -> list[Tensor]:
     return [value for value in tree_leaves(node.meta.get("val")) if isinstance(value, Tensor)]
 
 
+def _mishandles_nan(node: Node) -> bool:
+    """A max pool's indices are wrong, and in one case its values."""
+    name = str(node.target)
+    gives_indices = any(user.args[1:] == (1,) and user.users for user in node.users)
+    return "max_pool" in name and (gives_indices or "adaptive_max_pool3d" in name)
+
+
 def _find_obstacle(node: Node) -> str | None:
     """Why `node` must stay in PyTorch even if it compiles."""
     for tensor in (t for n in (node, *node.all_input_nodes) for t in _get_tensors(n)):
@@ -54,6 +61,8 @@ def _find_obstacle(node: Node) -> str | None:
         aten.as_strided_scatter,
     ):
         return "it works on a tensor's storage"
+    if _mishandles_nan(node):
+        return "torch-mlir passes over NaN in it"
     # Only a mask makes the shape of an index op depend on data.
     if target is aten.index.Tensor and all(
         tensor.dtype != torch.bool for n in node.all_input_nodes[1:] for tensor in _get_tensors(n)

@@ -219,6 +219,15 @@ def test_special_values_are_as_in_eager(kind):
 
 
 @torch.no_grad()
+def test_a_max_pool_finds_nan():
+    x = torch.tensor([[[1, torch.nan, 3, 2], [0, 4, 5, 6]]])
+    for return_indices in (False, True):
+        pool = torch.nn.MaxPool2d((2, 2), return_indices=return_indices)
+        torch.testing.assert_close(compile_for("cpu", pool)(x), pool(x), equal_nan=True)
+        assert bool(report().fallbacks) == return_indices
+
+
+@torch.no_grad()
 def test_torch_mlir_cannot_hang_the_process(monkeypatch):
     monkeypatch.setattr("sluice.torch._lowering._get_seconds", lambda graph: 1)
     assert compile_for("cpu", lambda x: x.softmax(0) + x)(torch.tensor(3.0)) == 4
