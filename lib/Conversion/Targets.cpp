@@ -62,6 +62,15 @@ static Status checkArchitecture(const KernelGenerator &kernels,
                                    : Status();
 }
 
+/// The patterns that generate kernels take any shaped value for a vector.
+static WalkResult refuseTensors(Operation *op) {
+  if (llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>))
+    return emitError(op->getLoc())
+           << "'" << op->getName()
+           << "' gives a tensor, which needs all of sluice-pipeline";
+  return WalkResult::advance();
+}
+
 static OpPassManager getKernelPipeline(const Backend &backend,
                                        StringRef architecture) {
   OpPassManager passes(ModuleOp::getOperationName());
@@ -99,7 +108,8 @@ protected:
     if (this->replay)
       kernelPipeline.addPass(createMarkReplayPass(backend.replayed));
     auto emit = [&](ModuleState &state) { return kernels.emit(state, tuning); };
-    if (failed(this->runPipeline(kernelPipeline, module)) ||
+    if (module.walk(refuseTensors).wasInterrupted() ||
+        failed(this->runPipeline(kernelPipeline, module)) ||
         failed(verify(module)) ||
         failed(lowerToLLVM(module, {backend.name, emit})))
       this->signalPassFailure();

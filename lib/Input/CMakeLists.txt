@@ -2,6 +2,6 @@ add_sluice_mlir_library(SluiceInput
   Input.cpp
   Nesting.cpp
   ReadFile.cpp
-  TextNesting.cpp
+  TextLimits.cpp
   LINK_LIBS SluiceSupport
 )

@@ -46,7 +46,7 @@ Result<SourceBuffer> sluice::loadSource(StringRef contents, StringRef name) {
   contents.consume_front("\xEF\xBB\xBF");
   if (!isBytecode({contents, name})) {
     SLUICE_TRY(checkEncoding(contents, name));
-    SLUICE_TRY(checkTextNesting(contents, name));
+    SLUICE_TRY(checkTextLimits(contents, name));
   }
 
   // Bytecode refers to its resources in place, at the alignment they declare.
@@ -73,13 +73,23 @@ static LogicalResult checkOrEmpty(Operation *root) {
   return emitError(UnknownLoc::get(root->getContext()), fault);
 }
 
+/// Upstream's verifiers use this count to index a block's arguments.
+static WalkResult checkAttributions(Operation *op) {
+  auto count = op->getAttrOfType<IntegerAttr>("workgroup_attributions");
+  if (count && !count.getValue().isIntN(16))
+    return emitError(op->getLoc()) << "'" << op->getName() << "' cannot have "
+                                   << count << " workgroup attributions";
+  return WalkResult::advance();
+}
+
 OwningOpRef<ModuleOp> sluice::parseSource(const llvm::SourceMgr &files,
                                           MLIRContext &context) {
-  if (!isBytecode(*files.getMemoryBuffer(files.getMainFileID())))
-    return parseSourceFile<ModuleOp>(files, &context);
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(
       files, ParserConfig(&context, /*verifyAfterParse=*/false));
-  if (!module || failed(checkOrEmpty(*module)) || failed(verify(*module)))
+  bool isText = !isBytecode(*files.getMemoryBuffer(files.getMainFileID()));
+  if (!module || (!isText && failed(checkOrEmpty(*module))) ||
+      module->walk(checkAttributions).wasInterrupted() ||
+      failed(verify(*module)))
     return nullptr;
   return module;
 }

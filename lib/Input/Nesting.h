@@ -20,7 +20,7 @@ struct Extent {
 };
 
 /// Checks text that is yet to be parsed, and may not be valid.
-Status checkTextNesting(llvm::StringRef text, llvm::StringRef name);
+Status checkTextLimits(llvm::StringRef text, llvm::StringRef name);
 
 /// Says which limit the IR in `root` is past, or returns an empty string. The
 /// IR may not be valid.

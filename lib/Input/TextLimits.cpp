@@ -1,9 +1,9 @@
-//===- TextNesting.cpp - How deeply text nests ----------------------------===//
+//===- TextLimits.cpp - Text that the parser cannot take ------------------===//
 //
 // The parser recurses at each bracket and at each operator of an affine
 // expression. An alias adds depth without either, and aliases that use each
-// other twice make a short text print for ever. This finds all three in one
-// pass over the characters.
+// other twice make a short text print for ever. A few ops make a list as long
+// as their type says. This finds all of those in one pass over the characters.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,6 +13,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/Support/MathExtras.h"
 
 using namespace llvm;
 using namespace sluice;
@@ -20,7 +21,9 @@ using namespace sluice;
 namespace {
 class Scanner {
 public:
-  explicit Scanner(StringRef text) : rest(text) {}
+  explicit Scanner(StringRef text)
+      : rest(text),
+        maxListed(std::max<uint64_t>(text.size(), limits::kVectorElements)) {}
 
   /// Stops at the first place that is past a limit, and says which. Returns an
   /// empty string at the end.
@@ -35,13 +38,20 @@ private:
     unsigned depth;
   };
 
+  struct Alias : Extent {
+    /// Those of the tensor or vector that it stands for, if it does.
+    std::optional<uint64_t> elements;
+  };
+
   void scanToken();
+  void scanWord();
   void skipString();
   void scanAlias();
   void open(char opener);
   void close(char closer);
   void addOperator();
   void reach(unsigned inner, uint64_t parts = 0);
+  void noteShape(uint64_t elements);
 
   StringRef takeName();
   StringRef takeNumber();
@@ -52,10 +62,15 @@ private:
   char previous = 0;
   bool startsLine = true;
 
-  StringMap<Extent> aliases;
+  StringMap<Alias> aliases;
   /// The alias whose definition this is, if any.
-  Extent *defined = nullptr;
+  Alias *defined = nullptr;
   Extent most;
+
+  /// Whether the next shape is that of an op with a value for each element.
+  bool isListing = false;
+  uint64_t listed = 0;
+  const uint64_t maxListed;
 };
 } // namespace
 
@@ -66,6 +81,26 @@ void Scanner::reach(unsigned inner, uint64_t parts) {
   defined->depth = std::max(defined->depth, depth + inner);
   defined->parts += parts;
   most.parts = std::max(most.parts, defined->parts);
+}
+
+void Scanner::noteShape(uint64_t elements) {
+  if (defined && !defined->elements)
+    defined->elements = elements;
+  if (std::exchange(isListing, false))
+    listed = elements;
+}
+
+static bool listsElements(StringRef name) {
+  return name.ends_with("from_elements") || name.ends_with("to_elements");
+}
+
+/// The product of the sizes that `shape` starts with.
+static uint64_t countElements(StringRef shape) {
+  uint64_t count = 1;
+  for (uint64_t size = 0;
+       !(shape = shape.ltrim("<x[] \t\r\n")).consumeInteger(10, size);)
+    count = SaturatingMultiply(count, size);
+  return count;
 }
 
 void Scanner::open(char opener) {
@@ -97,6 +132,8 @@ void Scanner::skipString() {
   for (bool isEscaped = true; isEscaped;) {
     StringRef part;
     std::tie(part, rest) = rest.split('"');
+    // The generic form of an op quotes its name.
+    isListing |= listsElements(part) && rest.starts_with('(');
     isEscaped = (part.size() - part.rtrim('\\').size()) % 2 != 0;
   }
 }
@@ -124,9 +161,26 @@ void Scanner::scanAlias() {
   if (levels.empty() && rest.ltrim().starts_with('=')) {
     defined = &(aliases[name] = {});
   } else if (auto found = aliases.find(name); found != aliases.end()) {
-    Extent used = found->second;
+    Alias used = found->second;
     reach(used.depth, used.parts);
+    if (used.elements)
+      noteShape(*used.elements);
   }
+}
+
+void Scanner::scanWord() {
+  StringRef word =
+      rest.take_while([](char c) { return isAlnum(c) || c == '_'; });
+  rest = rest.drop_front(word.size());
+  if (word == "mod" || word == "floordiv" || word == "ceildiv")
+    addOperator();
+  // Only the definition of a location has this bracket, and its uses do not.
+  else if (word == "loc" && rest.consume_front("("))
+    levels.push_back({'(', depth});
+  else if ((word == "tensor" || word == "vector") && rest.starts_with('<'))
+    noteShape(countElements(rest));
+  else if (previous == '.' && listsElements(word))
+    isListing = true;
 }
 
 void Scanner::scanToken() {
@@ -136,17 +190,8 @@ void Scanner::scanToken() {
       (isAlpha(first) || first == '%' || first == '"'))
     defined = nullptr;
 
-  if (isAlpha(first) || first == '_') {
-    StringRef word =
-        rest.take_while([](char c) { return isAlnum(c) || c == '_'; });
-    rest = rest.drop_front(word.size());
-    if (word == "mod" || word == "floordiv" || word == "ceildiv")
-      addOperator();
-    // Only the definition of a location has this bracket, and its uses do not.
-    else if (word == "loc" && rest.consume_front("("))
-      levels.push_back({'(', depth});
-    return;
-  }
+  if (isAlpha(first) || first == '_')
+    return scanWord();
   if (rest.consume_front("->") || rest.consume_front("<="))
     return;
 
@@ -198,6 +243,9 @@ std::string Scanner::scan() {
       else if (takeNumber().size() > limits::kNumberLength)
         return concat("a number has more than ", limits::kNumberLength,
                       " characters");
+      if (listed > maxListed)
+        return concat("this op needs a value for each of ", listed,
+                      " elements");
       previous = first;
       startsLine = false;
     }
@@ -205,7 +253,7 @@ std::string Scanner::scan() {
   return most.findFault();
 }
 
-Status sluice::checkTextNesting(StringRef text, StringRef name) {
+Status sluice::checkTextLimits(StringRef text, StringRef name) {
   Scanner scanner(text);
   std::string fault = scanner.scan();
   if (fault.empty())

@@ -57,6 +57,14 @@ func.func private @sluice.external.f(memref<f32>)
 
 // -----
 
+func.func @main(%t: tensor<4xf32>) -> tensor<4xf32> {
+  // expected-error @below {{'math.exp' gives a tensor, which needs all of sluice-pipeline}}
+  %e = math.exp %t : tensor<4xf32>
+  return %e : tensor<4xf32>
+}
+
+// -----
+
 // expected-error @below {{function 'main' cannot take 'tensor<4xf32>' on cpu}}
 func.func @main(%t: tensor<4xf32>) {
   return

@@ -3,6 +3,7 @@
 #include "Routes.h"
 
 #include "sluice/Dialect/SluiceOps.h"
+#include "sluice/Input/Input.h"
 #include "sluice/JIT/AheadOfTime.h"
 #include "sluice/JIT/Transfer.h"
 
@@ -10,7 +11,7 @@
 #include "ObjectEmitter.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Parser/Parser.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
 
@@ -42,11 +43,22 @@ ArrayRef<Route> mutation::getRoutes() {
   return routes;
 }
 
-/// Whether the program has anything that docs/architecture.md says is taken on
+OwningOpRef<ModuleOp> mutation::parse(StringRef source, MLIRContext &context) {
+  Result<SourceBuffer> buffer = loadSource(source, "mutant");
+  if (!buffer.ok()) {
+    emitError(UnknownLoc::get(&context), buffer.status().message());
+    return nullptr;
+  }
+  llvm::SourceMgr files;
+  files.AddNewSourceBuffer(std::move(*buffer), {});
+  return parseSource(files, context);
+}
+
+/// Whether the program has anything that docs/security.md says is taken on
 /// trust, or that makes a value or a handle out of nothing.
 static bool needsTrust(StringRef source, MLIRContext &context) {
   ScopedDiagnosticHandler quiet(&context, [](Diagnostic &) {});
-  auto module = parseSourceString<ModuleOp>(source, &context);
+  auto module = parse(source, context);
   auto check = [](Operation *op) {
     StringRef dialect = op->getName().getDialectNamespace();
     bool isTrusted =
@@ -58,9 +70,12 @@ static bool needsTrust(StringRef source, MLIRContext &context) {
          llvm::any_of(op->getOperandTypes(), [](Type type) {
            return isa<MemRefType, TensorType, IndexType>(type);
          }));
-    if (auto stack = dyn_cast<memref::AllocaOp>(op))
-      isTrusted = !stack.getType().hasStaticShape() ||
-                  stack.getType().getNumElements() > 4096;
+    // A write may reach a constant that is chosen at run time.
+    if (isa<memref::GetGlobalOp>(op))
+      isTrusted = llvm::any_of(op->getUsers(), [](Operation *user) {
+        return user->hasTrait<OpTrait::IsTerminator>() ||
+               isa<RegionBranchOpInterface, SelectLikeOpInterface>(user);
+      });
     return isTrusted ? WalkResult::interrupt() : WalkResult::advance();
   };
   return !module || module->walk(check).wasInterrupted();
@@ -119,7 +134,7 @@ static Status runPasses(StringRef pipeline, StringRef source,
   });
   PassManager passes(&context, ModuleOp::getOperationName(),
                      PassManager::Nesting::Implicit);
-  auto module = parseSourceString<ModuleOp>(source, &context);
+  auto module = parse(source, context);
   if (!module || failed(parsePassPipeline(pipeline, passes)) ||
       failed(passes.run(*module)))
     return {StatusCode::InvalidArgument, error};

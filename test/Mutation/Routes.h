@@ -7,7 +7,8 @@
 
 #include "sluice/Support/PipelineOptions.h"
 
-#include "mlir/IR/MLIRContext.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
 
 namespace sluice::mutation {
 
@@ -34,6 +35,10 @@ void follow(const Route &route, llvm::StringRef source,
 /// Does once what the first compile of a process does, and starts no thread
 /// that outlives it.
 void warmUp();
+
+/// Reads `source` as the compiler does. Returns null after a diagnostic.
+mlir::OwningOpRef<mlir::ModuleOp> parse(llvm::StringRef source,
+                                        mlir::MLIRContext &context);
 
 } // namespace sluice::mutation
 

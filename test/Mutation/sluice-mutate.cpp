@@ -11,7 +11,6 @@
 #include "sluice/Support/Strings.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
-#include "mlir/Parser/Parser.h"
 #include "mlir/Target/LLVMIR/Dialect/All.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
@@ -84,7 +83,7 @@ static std::string makeMutant(ModuleOp program, const Corpus &corpus,
     std::string text = print(*next, /*isVerified=*/false);
     report.source.assign(text);
     report.stage = Stage::Verifying;
-    if (auto parsed = parseSourceString<ModuleOp>(text, next->getContext())) {
+    if (auto parsed = parse(text, *next->getContext())) {
       mutant = std::move(parsed);
       --wanted;
     }

@@ -100,7 +100,9 @@ static FailureOr<ThreadBlock> specialize(gpu::GPUFuncOp kernel,
   for (unsigned axis : llvm::seq(3))
     if (TypedAttr size = findConstant(
             launches, [&](LaunchOp launch) { return launch.getBlock()[axis]; }))
-      block.sizes[axis] = cast<IntegerAttr>(size).getInt();
+      // The launch of an empty block fails, so any size will do for it.
+      block.sizes[axis] =
+          std::max<int64_t>(cast<IntegerAttr>(size).getInt(), 1);
 
   auto builder =
       ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), &kernel.front());

@@ -16,6 +16,7 @@ from batch import Batch
 
 NESTING = 1024
 TOO_DEEP = f"nests more than {NESTING} levels deep"
+LISTED = f"needs a value for each of {2**41} elements"
 TOO_MANY_PARTS = "expands to more than 4194304 parts"
 
 
@@ -178,6 +179,16 @@ REFUSED = {
     "brackets": ("{" * 10**6, TOO_DEEP),
     "doubling-aliases": (attributes(64, "[@, @]"), TOO_MANY_PARTS),
     "number": (program(attribute="1." + "1" * 60000), "a number has more than 4096 characters"),
+    "listed": (program(f"%t = tensor.from_elements %x : tensor<2 x {2**40}xindex>"), LISTED),
+    "listed-alias": (
+        program('%t = "tensor.from_elements"(%x) : (index) -> !t', f"!t = tensor<{2**41}xindex>"),
+        LISTED,
+    ),
+    "unlisted": (program(f"%e = vector.to_elements %x : vector<[2]x{2**40}xindex>"), LISTED),
+    "attributions": (
+        program('"gpu.launch"() ({}) {workgroup_attributions = -1} : () -> ()'),
+        "cannot have -1 : i64 workgroup attributions",
+    ),
     "calls": (calls(NESTING + 8), f"calls and regions of this function nest more than {NESTING}"),
     "inlined": (calls(80, 2, "tensor<index>"), "more than 4194304 ops once its calls are inlined"),
     "frames": (frames(80), r"stack overflow: 'f\d+' is called too deeply"),
