@@ -22,7 +22,9 @@ add_sluice_unittest(SluiceSupportTests
   Support/SupportTest.cpp
   LINK_LIBS SluiceSupport GTest::gmock_main)
 
-add_library(SluiceTestFixtures STATIC Runtime/Harness/Fixtures.cpp)
+add_library(SluiceTestFixtures STATIC
+  Runtime/Harness/Fixtures.cpp
+  Runtime/Harness/Leaks.cpp)
 target_include_directories(SluiceTestFixtures PUBLIC .)
 target_link_libraries(SluiceTestFixtures PUBLIC SluiceRuntime GTest::gmock)
 

@@ -220,7 +220,7 @@ def test_special_values_are_as_in_eager(kind):
 
 @torch.no_grad()
 def test_a_max_pool_finds_nan():
-    x = torch.tensor([[[1, torch.nan, 3, 2], [0, 4, 5, 6]]])
+    x = torch.tensor([[[[1, torch.nan, 3, 2], [0, 4, 5, 6]]]])
     for return_indices in (False, True):
         pool = torch.nn.MaxPool2d((2, 2), return_indices=return_indices)
         torch.testing.assert_close(compile_for("cpu", pool)(x), pool(x), equal_nan=True)

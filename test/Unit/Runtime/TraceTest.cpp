@@ -88,9 +88,9 @@ TEST_F(Traces, EscapeTheNamesOfKernels) {
 }
 
 TEST_F(Traces, StartAndStopWhileOtherThreadsWork) {
-  std::vector<std::jthread> threads;
   std::atomic<int> rounds = 0;
   Stream shared = makeStream();
+  std::vector<std::jthread> threads;
   for (Stream own : {makeStream(), makeStream()})
     threads.emplace_back([&, own](const std::stop_token &stop) {
       for (; !stop.stop_requested(); ++rounds) {

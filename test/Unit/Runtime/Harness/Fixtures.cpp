@@ -1,6 +1,7 @@
 //===- Fixtures.cpp - Fixtures for tests of the runtime -------------------===//
 
 #include "Runtime/Harness/Fixtures.h"
+#include "Runtime/Harness/Leaks.h"
 #include "sluice/Runtime/EntryPoints.h"
 
 #include <sys/wait.h>
@@ -155,8 +156,8 @@ void RuntimeTest::launch(Stream stream, int64_t tiles,
 void runtime::inFreshProcess(const std::function<void()> &body, int code,
                              const char *errors) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT((body(), exitWithTestResult()), testing::ExitedWithCode(code),
-              errors);
+  EXPECT_EXIT((ignoreLeaksOfVulkanDriver(), body(), exitWithTestResult()),
+              testing::ExitedWithCode(code), errors);
 }
 
 bool runtime::passesInChild(const std::function<void()> &body) {

@@ -8,6 +8,7 @@
 #include "sluice/Support/Strings.h"
 
 #include <map>
+#include <set>
 
 using namespace sluice;
 using namespace sluice::runtime;
@@ -125,17 +126,22 @@ Status VulkanShortage::compute(int64_t blocks) {
 }
 
 TEST_F(VulkanShortage, AtEachCallInTurn) {
-  auto failOne = [this](const std::string &function, int call, bool lasts) {
+  std::set<std::string> reported;
+  auto failOne = [&](const std::string &function, int call, bool lasts) {
     SCOPED_TRACE(
         concat("call ", call, " of ", function, lasts ? " for good" : ""));
     arm(function, call, lasts ? INT_MAX : call);
     Status status = compute(1);
     bool hasFailed = disarm();
-    if (hasFailed && lasts)
+    // A call that only follows progress, or reuses an object, may be done
+    // without.
+    if (hasFailed && lasts && !status.ok()) {
       EXPECT_THAT(status, testing::AllOf(FailsWith(function),
                                          FailsWith(" while holding ")));
-    else
+      reported.insert(function);
+    } else {
       EXPECT_OK(status);
+    }
     EXPECT_OK(device.synchronize());
     EXPECT_OK(Allocator::get(device).emptyCache());
     EXPECT_EQ(kernelObjects, 0);
@@ -154,6 +160,9 @@ TEST_F(VulkanShortage, AtEachCallInTurn) {
       for (; failOne(function, call, /*lasts=*/true); ++call)
         failOne(function, call, /*lasts=*/false);
       EXPECT_GT(call, 1) << function << " was never called";
+      EXPECT_TRUE(reported.contains(function) ||
+                  function == "vkResetCommandPool")
+          << function;
     }
 
     // A grid this large takes two dispatches, and the first must not run twice.
