@@ -3,5 +3,6 @@ add_sluice_mlir_library(SluiceInput
   Nesting.cpp
   ReadFile.cpp
   TextLimits.cpp
+  TrustedIndices.cpp
   LINK_LIBS SluiceSupport
 )

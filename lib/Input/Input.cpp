@@ -2,6 +2,7 @@
 
 #include "sluice/Input/Input.h"
 #include "Nesting.h"
+#include "TrustedIndices.h"
 
 #include "sluice/Support/Strings.h"
 
@@ -73,30 +74,27 @@ static LogicalResult checkOrEmpty(Operation *root) {
   return emitError(UnknownLoc::get(root->getContext()), fault);
 }
 
-/// Upstream's verifiers use this count to index a block's arguments.
-static WalkResult checkAttributions(Operation *op) {
-  auto count = op->getAttrOfType<IntegerAttr>("workgroup_attributions");
-  if (count && !count.getValue().isIntN(16))
-    return emitError(op->getLoc()) << "'" << op->getName() << "' cannot have "
-                                   << count << " workgroup attributions";
-  return WalkResult::advance();
+/// Refuses what the verifier could not take.
+static LogicalResult checkUnverified(Operation *root, bool wasBytecode) {
+  return failure((wasBytecode && failed(checkOrEmpty(root))) ||
+                 failed(checkTrustedIndices(root)));
 }
 
 OwningOpRef<ModuleOp> sluice::parseSource(const llvm::SourceMgr &files,
                                           MLIRContext &context) {
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(
       files, ParserConfig(&context, /*verifyAfterParse=*/false));
-  bool isText = !isBytecode(*files.getMemoryBuffer(files.getMainFileID()));
-  if (!module || (!isText && failed(checkOrEmpty(*module))) ||
-      module->walk(checkAttributions).wasInterrupted() ||
+  bool wasBytecode = isBytecode(*files.getMemoryBuffer(files.getMainFileID()));
+  if (!module || failed(checkUnverified(*module, wasBytecode)) ||
       failed(verify(*module)))
     return nullptr;
   return module;
 }
 
-Status sluice::checkBytecode(llvm::MemoryBufferRef source,
-                             const DialectRegistry &registry) {
-  if (!isBytecode(source))
+Status sluice::checkAhead(llvm::MemoryBufferRef source,
+                          const DialectRegistry &registry) {
+  bool wasBytecode = isBytecode(source);
+  if (!wasBytecode && !mayHaveTrustedIndices(source.getBuffer()))
     return {};
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
   context.allowUnregisteredDialects();
@@ -104,11 +102,14 @@ Status sluice::checkBytecode(llvm::MemoryBufferRef source,
   ScopedDiagnosticHandler handler(
       &context, [&](Diagnostic &diagnostic) { error = diagnostic.str(); });
   OwningOpRef<ModuleOp> root = ModuleOp::create(UnknownLoc::get(&context));
+  llvm::SourceMgr files;
+  files.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(source), {});
   // The caller's own parse reports any other fault.
   ParserConfig config(&context, /*verifyAfterParse=*/false);
-  if (failed(readBytecodeFile(source, root->getBody(), config)) ||
-      llvm::all_of(*root->getBody(),
-                   [](Operation &op) { return succeeded(checkOrEmpty(&op)); }))
+  if (failed(parseSourceFile(files, root->getBody(), config)) ||
+      llvm::all_of(*root->getBody(), [&](Operation &op) {
+        return succeeded(checkUnverified(&op, wasBytecode));
+      }))
     return {};
   return {StatusCode::InvalidArgument,
           concat(source.getBufferIdentifier(), ":0:0: error: ", error)};

@@ -122,3 +122,10 @@ func.func @crops(%x: tensor<4xf32>, %v: f32) -> tensor<3xf32> {
   } : tensor<4xf32> to tensor<3xf32>
   return %y : tensor<3xf32>
 }
+
+// -----
+
+func.func @never_returns() -> tensor<4xf32> {
+  // expected-error @below {{unsupported op 'ub.unreachable'}}
+  ub.unreachable
+}

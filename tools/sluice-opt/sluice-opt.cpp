@@ -31,7 +31,7 @@ static Result<SourceBuffer> load(StringRef path) {
 static LogicalResult process(SourceBuffer source, StringRef outputPath,
                              DialectRegistry &registry,
                              const MlirOptMainConfig &config) {
-  if (Status status = checkBytecode(*source, registry); !status.ok())
+  if (Status status = checkAhead(*source, registry); !status.ok())
     return report(status.message());
   std::string error;
   auto output = openOutputFile(outputPath, &error);

@@ -37,10 +37,10 @@ Result<SourceBuffer> loadSource(llvm::StringRef contents, llvm::StringRef name);
 mlir::OwningOpRef<mlir::ModuleOp> parseSource(const llvm::SourceMgr &files,
                                               mlir::MLIRContext &context);
 
-/// For callers that leave parsing to upstream: fails if `source` is bytecode
-/// that `parseSource` would refuse for its nesting.
-Status checkBytecode(llvm::MemoryBufferRef source,
-                     const mlir::DialectRegistry &registry);
+/// For callers that leave parsing to upstream: fails if `parseSource` would
+/// refuse `source` before verifying it.
+Status checkAhead(llvm::MemoryBufferRef source,
+                  const mlir::DialectRegistry &registry);
 
 /// The stack that parsing `source` may take.
 size_t getStackToParse(llvm::MemoryBufferRef source);

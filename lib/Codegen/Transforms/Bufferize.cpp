@@ -143,6 +143,9 @@ void BufferizePass::runOnOperation() {
       })) {
     SymbolTableCollection symbols;
     for (func::FuncOp function : functions) {
+      // Upstream takes a function's result types from its returns.
+      if (function.getOps<func::ReturnOp>().empty())
+        continue;
       SmallVector<Operation *> local = freeLocalBuffers(function);
       if (failed(bufferization::deallocateBuffersOwnershipBased(function, {},
                                                                 symbols)))

@@ -38,7 +38,8 @@ static constexpr StringLiteral kExcludedOps[] = {
     "memref.dma_wait",
     "memref.realloc",
     "tensor.gather",
-    "tensor.scatter"};
+    "tensor.scatter",
+    "ub.unreachable"};
 
 static bool isSupportedOp(Operation *op) {
   StringRef dialect = op->getName().getDialectNamespace();

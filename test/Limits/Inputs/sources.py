@@ -187,7 +187,14 @@ REFUSED = {
     "unlisted": (program(f"%e = vector.to_elements %x : vector<[2]x{2**40}xindex>"), LISTED),
     "attributions": (
         program('"gpu.launch"() ({}) {workgroup_attributions = -1} : () -> ()'),
-        "cannot have -1 : i64 workgroup attributions",
+        "cannot have workgroup_attributions = -1",
+    ),
+    "dimension": (
+        program(
+            "%t = tensor.empty() : tensor<1xi8>\n"
+            "%c = tensor.concat dim(-1) %t : (tensor<1xi8>) -> tensor<1xi8>"
+        ),
+        "'tensor.concat' cannot have dim = -1",
     ),
     "calls": (calls(NESTING + 8), f"calls and regions of this function nest more than {NESTING}"),
     "inlined": (calls(80, 2, "tensor<index>"), "more than 4194304 ops once its calls are inlined"),
@@ -269,6 +276,7 @@ def main():
     expect(optimize(input="\n  " + "(" * 10**6), 1, f"^<stdin>:2:1027: error: .*{TOO_DEEP}")
     expect(optimize(bytecode["regions"][0]), 1, TOO_DEEP)
     expect(optimize(folder / "refused-inlined.mlir", "--sluice-pipeline"), 1, "once its calls")
+    expect(optimize(folder / "refused-dimension.mlir"), 1, "cannot have dim = -1")
     huge.unlink()
 
 
