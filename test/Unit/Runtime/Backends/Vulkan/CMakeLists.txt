@@ -36,8 +36,13 @@ set_property(SOURCE VulkanTest.cpp PROPERTY COMPILE_DEFINITIONS
 if(NOT SLUICE_REQUIRE_VULKAN)
   return()
 endif()
-foreach(mode validate validate,staging
-    validate,minimum-limits,no-push-descriptors)
+set(modes staging minimum-limits,no-push-descriptors)
+# Under a sanitizer the layer is slow, and finds nothing more.
+if(NOT SLUICE_SANITIZE)
+  list(TRANSFORM modes PREPEND validate,)
+  list(PREPEND modes validate)
+endif()
+foreach(mode ${modes})
   string(REPLACE "," "-" name vulkan-${mode})
   set(environment SLUICE_INTERNAL_VULKAN=${mode})
   add_conformance_run(${name} vulkan ENVIRONMENT ${environment})
