@@ -11,7 +11,7 @@ source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/../utils/setup.sh"
 
 need_compiler
 need_gpu_toolkits
-need_packages libbenchmark-dev='<benchmark/benchmark.h>'
+need_packages libbenchmark-dev='<benchmark/benchmark.h>' time=-
 configure_with_python
 python=${SLUICE_BENCH_PYTHON-}
 [[ $python ]] || need_python "$root/bench/requirements.txt"
@@ -62,6 +62,9 @@ echo "One-op kernels, beside PyTorch eager"
 echo
 echo "Fused kernels and compile times, beside PyTorch, XLA and IREE"
 "$python" "$root/bench/cpu_peers.py" "$bin"
+echo
+echo "Programs at ten times a usual size"
+"$python" "$root/bench/scaling.py" "$bin"
 echo
 echo "Programs with the scheduler on, beside one stream"
 "$python" "$root/bench/scheduling.py" "$bin"

@@ -69,14 +69,12 @@ Result<Signature> Compilation::read(StringRef contents) {
 }
 
 Result<std::unique_ptr<llvm::Module>>
-Compilation::lower(const Target &target,
+Compilation::lower(const Target &target, Verify verify,
                    std::unique_ptr<PassInstrumentation> observer) {
   SLUICE_TRY(checkArchitecture(target));
   Span stage = begin("generating kernels");
   PassManager manager(&context.get());
-  // Verifying after every pass would be a tenth of a JIT compile. Bufferization
-  // and lowering verify what they are given.
-  manager.enableVerifier(observer != nullptr);
+  manager.enableVerifier(verify == Verify::EachPass);
   if (observer)
     manager.addInstrumentation(std::move(observer));
   if (runtime::trace::isRunning())

@@ -26,10 +26,14 @@ public:
   /// Parses text or bytecode, and chooses the entry.
   Result<Signature> read(llvm::StringRef contents);
 
+  /// Verifying after every pass would be a tenth of a JIT compile.
+  /// Bufferization and lowering verify what they are given in any case.
+  enum class Verify : bool { Sparingly, EachPass };
+
   /// Runs the pipeline, under `observer` if there is one, and translates the
   /// outcome. The module must not outlive this.
   Result<std::unique_ptr<llvm::Module>>
-  lower(const Target &target,
+  lower(const Target &target, Verify verify = Verify::Sparingly,
         std::unique_ptr<mlir::PassInstrumentation> observer = nullptr);
 
   Status optimize(llvm::Module &lowered);

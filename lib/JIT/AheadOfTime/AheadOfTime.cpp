@@ -61,7 +61,8 @@ static Result<CompiledProgram> build(std::string_view source,
   SLUICE_TRY_ASSIGN(Signature signature, compilation.read(source));
   SLUICE_TRY_ASSIGN(
       auto module,
-      compilation.lower(target, createStatisticsObserver(program.statistics)));
+      compilation.lower(target, Compilation::Verify::EachPass,
+                        createStatisticsObserver(program.statistics)));
 
   if (output.kind == OutputKind::Kernels) {
     SLUICE_TRY_ASSIGN(program.kernels, extractKernels(*module, compilation));
