@@ -155,12 +155,11 @@ LogicalResult lowering::lowerGlobals(ModuleState &state) {
   for (memref::GlobalOp op : globals) {
     if (failed(checkGlobal(state, op)))
       return failure();
-    if (isZeroFilled(op))
-      continue;
     ScalarLayout layout(op.getType());
     bytes = llvm::SaturatingMultiplyAdd(layout.count, layout.inMemory, bytes);
     if (bytes > limits::kConstantBytes)
-      return emitError(op.getLoc(), "the program's constants take more than ")
+      return emitError(op.getLoc(),
+                       "the program's constants and globals take more than ")
              << limits::kConstantBytes << " bytes; pass them as arguments";
   }
   for (memref::GlobalOp op : globals) {

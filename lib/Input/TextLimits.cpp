@@ -58,9 +58,9 @@ private:
 
   SmallVector<Level> levels;
   unsigned depth = 0;
-  /// The first character of the last token, and whether a line ended since.
+  /// The first character of the last token, and whether a space came since.
   char previous = 0;
-  bool startsLine = true;
+  bool followsSpace = true;
 
   StringMap<Alias> aliases;
   /// The alias whose definition this is, if any.
@@ -186,7 +186,9 @@ void Scanner::scanWord() {
 void Scanner::scanToken() {
   char first = rest.front();
   // An op ends the definition of an alias.
-  if (startsLine && levels.empty() && previous != '=' &&
+  bool continues = StringRef("=:-@.").contains(previous) ||
+                   (isDigit(previous) && !followsSpace);
+  if (levels.empty() && !continues &&
       (isAlpha(first) || first == '%' || first == '"'))
     defined = nullptr;
 
@@ -233,7 +235,7 @@ std::string Scanner::scan() {
          most.parts <= limits::kAttributeParts) {
     char first = rest.front();
     if (isSpace(first)) {
-      startsLine |= first == '\n' || first == '\r';
+      followsSpace = true;
       rest = rest.drop_front();
     } else if (rest.starts_with("//")) {
       rest = rest.drop_until([](char c) { return c == '\n' || c == '\r'; });
@@ -247,7 +249,7 @@ std::string Scanner::scan() {
         return concat("this op needs a value for each of ", listed,
                       " elements");
       previous = first;
-      startsLine = false;
+      followsSpace = false;
     }
   }
   return most.findFault();

@@ -129,3 +129,20 @@ func.func @never_returns() -> tensor<4xf32> {
   // expected-error @below {{unsupported op 'ub.unreachable'}}
   ub.unreachable
 }
+
+// -----
+
+memref.global "private" constant @fixed : memref<f32> = dense<1.0>
+
+func.func private @same(%m: memref<f32>) -> memref<f32> {
+  return %m : memref<f32>
+}
+
+func.func @writes_after_two_calls(%x: f32) {
+  %fixed = memref.get_global @fixed : memref<f32>
+  %first = call @same(%fixed) : (memref<f32>) -> memref<f32>
+  %second = call @same(%fixed) : (memref<f32>) -> memref<f32>
+  // expected-error @below {{'memref.store' writes to the constant 'fixed'}}
+  memref.store %x, %first[] : memref<f32>
+  return
+}

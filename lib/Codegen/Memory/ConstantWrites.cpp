@@ -9,35 +9,16 @@
 using namespace mlir;
 using namespace sluice;
 
-namespace {
-class WriteFinder {
-public:
-  explicit WriteFinder(SymbolTableCollection &symbols) : symbols(symbols) {}
-
-  /// `calls` are those that `buffer` was passed down, the innermost last.
-  Operation *find(Value buffer, ArrayRef<Operation *> calls);
-
-private:
-  Operation *visit(OpOperand &use, ArrayRef<Operation *> calls);
-  Operation *enter(SymbolRefAttr callee, OperandRange arguments, OpOperand &use,
-                   ArrayRef<Operation *> calls);
-  Operation *leave(OpOperand &use, ArrayRef<Operation *> calls);
-
-  SymbolTableCollection &symbols;
-  DenseSet<Value> seen;
-};
-} // namespace
-
-Operation *WriteFinder::find(Value buffer, ArrayRef<Operation *> calls) {
-  if (seen.insert(buffer).second)
+Operation *ConstantWrites::find(Value buffer, Calls calls) {
+  if (seen.insert({buffer, calls.empty() ? nullptr : calls.back()}).second)
     for (OpOperand &use : buffer.getUses())
       if (Operation *write = visit(use, calls))
         return write;
   return nullptr;
 }
 
-Operation *WriteFinder::enter(SymbolRefAttr callee, OperandRange arguments,
-                              OpOperand &use, ArrayRef<Operation *> calls) {
+Operation *ConstantWrites::enter(SymbolRefAttr callee, OperandRange arguments,
+                                 OpOperand &use, Calls calls) {
   auto function = symbols.lookupNearestSymbolFrom<FunctionOpInterface>(
       use.getOwner(), callee);
   if (!function || function.isExternal())
@@ -49,20 +30,20 @@ Operation *WriteFinder::enter(SymbolRefAttr callee, OperandRange arguments,
               deeper);
 }
 
-Operation *WriteFinder::leave(OpOperand &use, ArrayRef<Operation *> calls) {
+Operation *ConstantWrites::leave(OpOperand &use, Calls calls) {
   auto function = cast<func::FuncOp>(use.getOwner()->getParentOp());
   unsigned position = use.getOperandNumber();
   if (!function.getBody().hasOneBlock())
     return nullptr;
   if (!calls.empty())
     return find(calls.back()->getResult(position), calls.drop_back());
-  Operation *write = nullptr;
-  function->getParentOp()->walk([&](func::CallOp call) {
-    if (!write && call.getCallee() == function.getName() &&
-        call.resolveCallableInTable(&symbols) == function)
-      write = find(call.getResult(position), {});
-  });
-  return write;
+  if (!users)
+    users.emplace(symbols, function->getParentOfType<ModuleOp>());
+  for (Operation *user : users->getUsers(function))
+    if (isa<func::CallOp>(user))
+      if (Operation *write = find(user->getResult(position), {}))
+        return write;
+  return nullptr;
 }
 
 /// Whether a branch of its function may keep `op` from running.
@@ -74,7 +55,7 @@ static bool isConditional(Operation *op) {
   return false;
 }
 
-Operation *WriteFinder::visit(OpOperand &use, ArrayRef<Operation *> calls) {
+Operation *ConstantWrites::visit(OpOperand &use, Calls calls) {
   Operation *op = use.getOwner();
   // A callee may serve other buffers too, and know which it has.
   if (!calls.empty() && isConditional(op))
@@ -93,12 +74,10 @@ Operation *WriteFinder::visit(OpOperand &use, ArrayRef<Operation *> calls) {
   return hasEffect<MemoryEffects::Write>(op, use.get()) ? op : nullptr;
 }
 
-LogicalResult sluice::checkNotWritten(memref::GetGlobalOp get,
-                                      SymbolTableCollection &symbols) {
+LogicalResult ConstantWrites::check(memref::GetGlobalOp get) {
   auto global =
       symbols.lookupNearestSymbolFrom<memref::GlobalOp>(get, get.getNameAttr());
-  Operation *write =
-      global.getConstant() ? WriteFinder(symbols).find(get, {}) : nullptr;
+  Operation *write = global.getConstant() ? find(get, {}) : nullptr;
   if (!write)
     return success();
   return emitError(write->getLoc())

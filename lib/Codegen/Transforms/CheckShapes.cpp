@@ -5,6 +5,7 @@
 #include "Utils.h"
 #include "sluice/Codegen/Passes.h"
 #include "sluice/Codegen/Storage.h"
+#include "sluice/Support/Limits.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -51,6 +52,7 @@ private:
   void checkPacking(PackOp pack, Value plain, Value packed, bool isExact);
   void checkView(memref::ViewOp view);
   void checkSteps(ValueRange steps);
+  void checkNewShape(ArrayRef<Index> sizes);
   void checkResultSize(int64_t dimension, const Index &size);
   void checkCastLayout(memref::CastOp cast);
 
@@ -58,8 +60,18 @@ private:
     return Index::dim(builder, shaped, dimension);
   }
   Index index(OpFoldResult value) { return {builder, value}; }
+  SmallVector<Index> indices(ArrayRef<OpFoldResult> values) {
+    return llvm::map_to_vector(values,
+                               [&](auto value) { return index(value); });
+  }
+  /// The sizes of the result, given its dynamic ones.
+  SmallVector<Index> getSizes(ValueRange dynamic) {
+    auto type = cast<ShapedType>(op->getResult(0).getType());
+    return indices(getMixedValues(type.getShape(), dynamic, builder));
+  }
   Value compare(CmpIPredicate predicate, const Index &lhs, const Index &rhs);
   void require(Value condition, const Twine &message, ArrayRef<Index> values);
+  void requireNotNegative(const Index &size, int64_t dimension);
   /// `message` may name the two sides as {0} and {1}.
   void requireEqual(const Index &lhs, const Index &rhs, const Twine &message);
   /// Unless `isEmpty`, requires `first` and `last` to be indices below `size`.
@@ -72,14 +84,29 @@ private:
 } // namespace
 
 /// `lhs * rhs`, or if that is far beyond `bound`, a smaller product that still
-/// is. A product that wrapped could land within the bound again.
+/// is. A product that wrapped could land within the bound again. Neither factor
+/// may be negative.
 static Index multiplyUpTo(const Index &lhs, const Index &rhs,
                           const Index &bound) {
-  Index limit = max(bound + 1, int64_t(1) << 31);
-  auto clamp = [&](const Index &value) {
-    return max(min(value, limit), Index(0) - limit);
-  };
-  return clamp(lhs) * clamp(rhs);
+  // Messages show products up to here exactly. A GPU's index may have 32 bits.
+  constexpr int64_t kLeastLimit = 1 << 29;
+  Index limit = max(bound, kLeastLimit);
+  if (lhs.is(1))
+    return min(rhs, limit + 1);
+  Index factor = min(rhs, limit + 1);
+  return min(lhs, limit / max(factor, 1) + 1) * factor;
+}
+
+/// How far the last of `count` steps is from the first, as `multiplyUpTo` has
+/// it. The step may have either sign.
+static Index getSpan(const Index &count, const Index &step,
+                     const Index &bound) {
+  if (step.is(1))
+    return count - 1;
+  Index sign = max(min(step, 1), -1);
+  // The least integer has no opposite.
+  Index length = max(step * sign, (step - sign) * sign);
+  return multiplyUpTo(max(count - 1, 0), length, bound) * sign;
 }
 
 static int64_t getRank(Value shaped) {
@@ -102,6 +129,11 @@ void ShapeChecker::require(Value condition, const Twine &message,
   AssertOp::create(builder, condition,
                    ("'" + op->getName().getStringRef() + "' " + message).str(),
                    details);
+}
+
+void ShapeChecker::requireNotNegative(const Index &size, int64_t dimension) {
+  require(compare(CmpIPredicate::sge, size, 0),
+          "has the negative size {0} in dimension " + Twine(dimension), size);
 }
 
 void ShapeChecker::requireEqual(const Index &lhs, const Index &rhs,
@@ -163,15 +195,15 @@ void ShapeChecker::checkLinalg(linalg::LinalgOp linalgOp) {
     shortest = min(shortest, extent);
   Value isEmpty = compare(CmpIPredicate::eq, shortest, 0);
   for (auto &[operand, dimension, form] : compound) {
+    Index bound = dim(operand->get(), dimension);
     Index first = form.constant;
     Index last = form.constant;
     for (auto [coefficient, extent] : llvm::zip(form.coefficients, extents)) {
       Index &end = coefficient < 0 ? first : last;
       if (coefficient != 0)
-        end = end + (extent - 1) * coefficient;
+        end = end + getSpan(extent, coefficient, bound);
     }
-    requireWithin(isEmpty, first, last, dim(operand->get(), dimension),
-                  describe(dimension, *operand));
+    requireWithin(isEmpty, first, last, bound, describe(dimension, *operand));
   }
 }
 
@@ -207,15 +239,29 @@ void ShapeChecker::checkResultSize(int64_t dimension, const Index &size) {
                      ", but its result type says {1}");
 }
 
+/// Holds a tensor whose sizes are computed to the limit of static ones. Its
+/// allocation would not, if that is folded or fused away.
+void ShapeChecker::checkNewShape(ArrayRef<Index> sizes) {
+  constexpr int64_t kMost = limits::kTensorElements;
+  Index count = 1;
+  for (auto [dimension, size] : llvm::enumerate(sizes)) {
+    requireNotNegative(size, dimension);
+    checkResultSize(dimension, size);
+    count = multiplyUpTo(count, max(size, 1), kMost);
+  }
+  require(compare(CmpIPredicate::sle, count, kMost),
+          "overflows the limit of " + Twine(kMost) + " elements", {});
+}
+
 void ShapeChecker::checkConcat(tensor::ConcatOp concat) {
   checkSameShapes();
-  for (int64_t dimension : llvm::seq(concat.getRank())) {
-    Index size = dim(concat.getInputs().front(), dimension);
-    if (std::cmp_equal(dimension, concat.getDim()))
-      for (Value input : concat.getInputs().drop_front())
-        size = size + dim(input, dimension);
-    checkResultSize(dimension, size);
-  }
+  SmallVector<Index> sizes;
+  for (int64_t dimension : llvm::seq(concat.getRank()))
+    sizes.push_back(dim(concat.getInputs().front(), dimension));
+  Index &total = sizes[concat.getDim()];
+  for (Value input : concat.getInputs().drop_front())
+    total = total + dim(input, concat.getDim());
+  checkNewShape(sizes);
 }
 
 void ShapeChecker::checkSlice(OffsetSizeAndStrideOpInterface slice,
@@ -224,12 +270,9 @@ void ShapeChecker::checkSlice(OffsetSizeAndStrideOpInterface slice,
        llvm::enumerate(slice.getMixedOffsets(), slice.getMixedSizes(),
                        slice.getMixedStrides())) {
     Index size = index(mixedSize);
-    require(compare(CmpIPredicate::sge, size, 0),
-            "has the negative size {0} in dimension " + Twine(dimension), size);
+    requireNotNegative(size, dimension);
     Index bound = dim(whole, dimension);
-    Index step = index(stride);
-    Index last = index(offset) +
-                 (step.is(1) ? size - 1 : multiplyUpTo(size - 1, step, bound));
+    Index last = index(offset) + getSpan(size, index(stride), bound);
     requireWithin(compare(CmpIPredicate::eq, size, 0), index(offset), last,
                   bound, "dimension " + Twine(dimension));
   }
@@ -249,13 +292,15 @@ void ShapeChecker::checkInsertion(InsertOp insert) {
 
 template <typename ExpandOp>
 void ShapeChecker::checkExpansion(ExpandOp expand) {
-  SmallVector<OpFoldResult> sizes = expand.getMixedOutputShape();
+  SmallVector<Index> sizes = indices(expand.getMixedOutputShape());
   for (auto [dimension, group] :
        llvm::enumerate(expand.getReassociationIndices())) {
     Index size = dim(expand.getSrc(), dimension);
     Index product = 1;
-    for (int64_t member : group)
-      product = multiplyUpTo(product, max(index(sizes[member]), 0), size);
+    for (int64_t member : group) {
+      requireNotNegative(sizes[member], member);
+      product = multiplyUpTo(product, max(sizes[member], 0), size);
+    }
     requireEqual(size, product,
                  "expands dimension " + Twine(dimension) +
                      " of size {0} to {1} elements");
@@ -272,6 +317,7 @@ void ShapeChecker::checkReshape(tensor::ReshapeOp reshape) {
         reshape.getShape(), Index(dimension).materialize(builder));
     Index size = index(getValueOrCreateCastToIndexLike(
         builder, builder.getLoc(), builder.getIndexType(), element));
+    requireNotNegative(size, dimension);
     checkResultSize(dimension, size);
     after = multiplyUpTo(after, max(size, 0), before);
   }
@@ -279,15 +325,19 @@ void ShapeChecker::checkReshape(tensor::ReshapeOp reshape) {
 }
 
 void ShapeChecker::checkPad(tensor::PadOp pad) {
+  auto clamp = [&](OpFoldResult padding) {
+    return min(index(padding), limits::kTensorElements + 1);
+  };
+  SmallVector<Index> sizes;
   for (auto [dimension, low, high] :
        llvm::enumerate(pad.getMixedLowPad(), pad.getMixedHighPad())) {
     Index least = min(index(low), index(high));
     require(compare(CmpIPredicate::sge, least, 0),
             "has the negative padding {0} in dimension " + Twine(dimension),
             least);
-    checkResultSize(dimension,
-                    dim(pad.getSource(), dimension) + index(low) + index(high));
+    sizes.push_back(dim(pad.getSource(), dimension) + clamp(low) + clamp(high));
   }
+  checkNewShape(sizes);
 }
 
 template <typename PackOp>
@@ -295,6 +345,9 @@ void ShapeChecker::checkPacking(PackOp pack, Value plain, Value packed,
                                 bool isExact) {
   DenseMap<int64_t, OpFoldResult> tiles = pack.getDimAndTileMapping();
   ArrayRef<int64_t> order = pack.getOuterDimsPerm();
+  for (auto [i, tile] : llvm::enumerate(indices(pack.getMixedTiles())))
+    requireEqual(tile, dim(packed, getRank(plain) + i),
+                 "has tiles of size {0}, but its packed operand has {1}");
   for (int64_t outer : llvm::seq(getRank(plain))) {
     int64_t dimension = order.empty() ? outer : order[outer];
     bool isTiled = tiles.contains(dimension);
@@ -310,13 +363,14 @@ void ShapeChecker::checkPacking(PackOp pack, Value plain, Value packed,
 }
 
 void ShapeChecker::checkView(memref::ViewOp view) {
+  Index bound = dim(view.getSource(), 0);
   Index bytes = getStorageBytes(view.getType().getElementType());
-  for (OpFoldResult size :
-       getMixedValues(view.getType().getShape(), view.getSizes(), builder))
-    bytes = bytes * index(size);
+  for (auto [dimension, size] : llvm::enumerate(getSizes(view.getSizes()))) {
+    requireNotNegative(size, dimension);
+    bytes = multiplyUpTo(max(size, 0), bytes, bound);
+  }
   Index first = index(view.getByteShift());
   Index last = first + bytes - 1;
-  Index bound = dim(view.getSource(), 0);
   requireWithin(compare(CmpIPredicate::eq, bytes, 0), first, last, bound,
                 "its source");
 }
@@ -356,6 +410,11 @@ void ShapeChecker::check() {
       .Case<CopyOp, memref::CopyOp, linalg::SoftmaxOp,
             bufferization::MaterializeInDestinationOp>(
           [&](auto) { checkSameShapes(); })
+      .Case<tensor::EmptyOp, tensor::SplatOp, bufferization::AllocTensorOp>(
+          [&](auto made) { checkNewShape(getSizes(made.getDynamicSizes())); })
+      .Case([&](tensor::GenerateOp generate) {
+        checkNewShape(getSizes(generate.getDynamicExtents()));
+      })
       .Case([&](tensor::ConcatOp concat) { checkConcat(concat); })
       .Case<tensor::ExtractSliceOp, memref::SubViewOp>(
           [&](auto slice) { checkSlice(slice, slice.getSource()); })

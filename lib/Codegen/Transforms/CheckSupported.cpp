@@ -88,10 +88,9 @@ static std::string findFault(Type type) {
 
 /// Refuses the misuses of memory that would otherwise crash or give garbage,
 /// on every path that reaches them.
-static LogicalResult checkMemoryUse(Operation *op,
-                                    SymbolTableCollection &symbols) {
+static LogicalResult checkMemoryUse(Operation *op, ConstantWrites &constants) {
   if (auto get = dyn_cast<memref::GetGlobalOp>(op))
-    return checkNotWritten(get, symbols);
+    return constants.check(get);
   if (isa<func::ReturnOp>(op))
     for (Value operand : op->getOperands())
       if (auto buffer = dyn_cast<MemrefValue>(operand);
@@ -109,7 +108,7 @@ struct CheckSupportedPass
 
 private:
   LogicalResult checkTypes(Operation *op, TypeRange types);
-  LogicalResult check(Operation *op, SymbolTableCollection &symbols);
+  LogicalResult check(Operation *op, ConstantWrites &constants);
 
   /// Each type is reported once, where it first appears.
   DenseSet<Type> seenTypes;
@@ -128,7 +127,7 @@ LogicalResult CheckSupportedPass::checkTypes(Operation *op, TypeRange types) {
 }
 
 LogicalResult CheckSupportedPass::check(Operation *op,
-                                        SymbolTableCollection &symbols) {
+                                        ConstantWrites &constants) {
   if (!isSupportedOp(op))
     return emitError(op->getLoc())
            << "unsupported op '" << op->getName() << "'";
@@ -154,7 +153,7 @@ LogicalResult CheckSupportedPass::check(Operation *op,
       countElements(structured.getStaticLoopRanges()) > limits::kPoints)
     return emitError(op->getLoc()) << "'" << op->getName() << "' has more than "
                                    << limits::kPoints << " points";
-  if (failed(checkMemoryUse(op, symbols)))
+  if (failed(checkMemoryUse(op, constants)))
     return failure();
   for (Region &region : op->getRegions())
     for (Block &block : region)
@@ -165,9 +164,9 @@ LogicalResult CheckSupportedPass::check(Operation *op,
 
 void CheckSupportedPass::runOnOperation() {
   seenTypes.clear();
-  SymbolTableCollection symbols;
+  ConstantWrites constants;
   getOperation().getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if (succeeded(check(op, symbols)))
+    if (succeeded(check(op, constants)))
       return WalkResult::advance();
     signalPassFailure();
     // What an unsupported op holds is no news.

@@ -161,6 +161,9 @@ ACCEPTED = {
     **{name: make(NESTING - 8) for name, make in NESTS.items()},
     "brackets-in-text": program("// " + "(" * 2000, attribute='"\\\\\\"' + "{" * 2000 + '\\\\"'),
     "signs": program(attribute=f"dense<[{', '.join(['-1.0e-3'] * 2000)}]> : tensor<2000xf32>"),
+    "one-line": program(
+        "memref.alloca() {a.a = #b} : !t " * 40, "#b = 1 !t = memref<4xf32>"
+    ).replace("\n", " "),
     "one-alias-often": program(
         "arith.constant {a.a = #a20} -1 : i32\n" * 8, aliases("#", "1", "[@, @]", 20)
     ),
@@ -206,7 +209,15 @@ REFUSED = {
     "vector": (value("vector<128x129xf32>"), "overflows the limit of 16384 elements"),
     "integer": (value("i4097"), "more than 4096 bits"),
     "points": (points(2**28 + 1), f"has more than {2**56} points"),
-    "splats": (splats(2**30, 2**30), "constants take more than 2130706432 bytes"),
+    "splats": (splats(2**30, 2**30), "and globals take more than 2130706432 bytes"),
+    "zeros": (
+        program(
+            "%g = memref.get_global @g : memref<600000000xindex>\n"
+            "%r = memref.load %g[%x] : memref<600000000xindex>",
+            "memref.global @g : memref<600000000xindex> = uninitialized",
+        ),
+        "and globals take more than 2130706432 bytes",
+    ),
     "endless-location": ('func.func @main() -> i1 { return loc("/dev/zero":1:1) }', "0 operands"),
 }
 

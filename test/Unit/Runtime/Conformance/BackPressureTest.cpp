@@ -12,7 +12,7 @@ using namespace sluice::runtime;
 namespace {
 class BackPressureTest : public ConformanceTest {
 protected:
-  /// The most that a stream holds, as docs/runtime.md has it.
+  /// The most that a stream holds, as docs/hosting.md has it.
   static constexpr int64_t kDepth = 2 * 8192;
 
   /// Has a thread call `produce` while a host function holds the stream. It
