@@ -24,7 +24,7 @@ add_sluice_unittest(SluiceSupportTests
 
 add_library(SluiceTestFixtures STATIC
   Runtime/Harness/Fixtures.cpp
-  Runtime/Harness/Leaks.cpp)
+  Runtime/Harness/Suppressions.cpp)
 target_include_directories(SluiceTestFixtures PUBLIC .)
 target_link_libraries(SluiceTestFixtures PUBLIC SluiceRuntime GTest::gmock)
 

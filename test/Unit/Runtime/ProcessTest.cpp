@@ -75,7 +75,7 @@ FRESH_PROCESS_TEST(Fork, BeforeInitialisationIsFine) {
 }
 
 FRESH_PROCESS_TEST(Fork, WaitsForADriverThatIsLoading) {
-  static Gate loading, forking;
+  static Gate loading, forking, forked;
   static std::atomic<bool> isLoaded = false;
   static SluiceBackend original = BackendDouble::create().getTable();
   SluiceBackend slow = original;
@@ -89,10 +89,15 @@ FRESH_PROCESS_TEST(Fork, WaitsForADriverThatIsLoading) {
     return original.probe(self, runtime, count);
   };
   ASSERT_OK(registerBackend(slow));
-  std::jthread loader([] { EXPECT_TRUE(isAvailable(original.type)); });
+  std::jthread loader([] {
+    EXPECT_TRUE(isAvailable(original.type));
+    // To a sanitizer in the child, a thread that has ended is a leak.
+    forked.wait();
+  });
   loading.wait();
   forking.open();
   EXPECT_TRUE(passesInChild([] { EXPECT_TRUE(isLoaded); }));
+  forked.open();
 }
 
 using Forks = RuntimeTest;

@@ -1,7 +1,7 @@
 //===- Fixtures.cpp - Fixtures for tests of the runtime -------------------===//
 
 #include "Runtime/Harness/Fixtures.h"
-#include "Runtime/Harness/Leaks.h"
+#include "Runtime/Harness/Suppressions.h"
 #include "sluice/Runtime/EntryPoints.h"
 
 #include <sys/wait.h>

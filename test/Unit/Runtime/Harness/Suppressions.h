@@ -1,7 +1,7 @@
-//===- Leaks.h - What LeakSanitizer must not report -----------------------===//
+//===- Suppressions.h - What the sanitizers must not report ---------------===//
 
-#ifndef SLUICE_TEST_UNIT_RUNTIME_HARNESS_LEAKS_H
-#define SLUICE_TEST_UNIT_RUNTIME_HARNESS_LEAKS_H
+#ifndef SLUICE_TEST_UNIT_RUNTIME_HARNESS_SUPPRESSIONS_H
+#define SLUICE_TEST_UNIT_RUNTIME_HARNESS_SUPPRESSIONS_H
 
 namespace sluice::runtime {
 
@@ -11,4 +11,4 @@ void ignoreLeaksOfVulkanDriver();
 
 } // namespace sluice::runtime
 
-#endif // SLUICE_TEST_UNIT_RUNTIME_HARNESS_LEAKS_H
+#endif // SLUICE_TEST_UNIT_RUNTIME_HARNESS_SUPPRESSIONS_H

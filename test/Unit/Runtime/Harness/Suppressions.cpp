@@ -1,6 +1,6 @@
-//===- Leaks.cpp - What LeakSanitizer must not report ---------------------===//
+//===- Suppressions.cpp - What the sanitizers must not report -------------===//
 
-#include "Runtime/Harness/Leaks.h"
+#include "Runtime/Harness/Suppressions.h"
 
 #include <cstdlib>
 #include <cstring>
@@ -29,6 +29,11 @@ extern "C" const char *__lsan_default_suppressions() {
 
 extern "C" const char *__lsan_default_options() {
   return "print_suppressions=0";
+}
+
+/// Lavapipe is not instrumented, so its threads' use of futexes is not seen.
+extern "C" const char *__tsan_default_suppressions() {
+  return "race:libvulkan_lvp.so\n";
 }
 
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
