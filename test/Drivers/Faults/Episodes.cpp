@@ -178,8 +178,7 @@ static Status traceWork(Stage &stage) {
 std::span<const Episode> runtime::getEpisodes() {
   // Memory that is not known to be pinned is staged, and a stream that is not
   // known to be idle stages it in a callback.
-  static const std::string kStaged =
-      ".*HostGetDevicePointer|(cu|hip)StreamQuery";
+  static const std::string kStaged = ".*HostGetDevicePointer|.*[sS]treamQuery";
   // Work that is not known to be done counts as pending, and an event that is
   // not known to be done is not used again yet.
   static const std::string kPolled =

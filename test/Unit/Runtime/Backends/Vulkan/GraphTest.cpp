@@ -46,7 +46,7 @@ TEST_F(VulkanGraph, IsOrderedWithTheWorkAroundItInOneBatch) {
 }
 
 VULKAN_PROCESS_TEST(RecordsAgainOnlyWhatHasNewValues) {
-  static int dispatches = 0;
+  static std::atomic<int> dispatches = 0;
   INTERCEPT(vkCmdDispatch, [](auto real, auto... arguments) {
     ++dispatches;
     real(arguments...);
@@ -62,13 +62,13 @@ VULKAN_PROCESS_TEST(RecordsAgainOnlyWhatHasNewValues) {
     addOne(call, stream, counter, outputs[pass % 2], 0);
     EXPECT_OK(call.finish());
     EXPECT_EQ(read(stream, outputs[pass % 2]), Ints{64 * (pass + 1)});
-    recorded.push_back(std::exchange(dispatches, 0));
+    recorded.push_back(dispatches.exchange(0));
   }
   EXPECT_EQ(recorded, (std::vector{65, 65, 65, 1, 0, 0}));
 }
 
 VULKAN_PROCESS_TEST(NeedsNoBarrierBetweenBranches) {
-  static int barriers = 0;
+  static std::atomic<int> barriers = 0;
   INTERCEPT(vkCmdPipelineBarrier, [](auto real, auto... arguments) {
     ++barriers;
     real(arguments...);
