@@ -41,7 +41,10 @@ if(SLUICE_BUILD_COMPILER)
   install(FILES lit.cfg.py DESTINATION ${data}/test)
   install(DIRECTORY Execution DESTINATION ${data}/test
     PATTERN __pycache__ EXCLUDE)
+endif()
 
+# These load the libraries into programs that have no sanitizer's runtime.
+if(SLUICE_BUILD_COMPILER AND NOT SLUICE_SANITIZE)
   add_test(NAME install-and-downstream
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/Install/downstream.sh
     ${CMAKE_COMMAND} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})

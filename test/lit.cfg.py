@@ -29,6 +29,9 @@ if hasattr(config, "sluice_binary_dir"):
     config.simulator = str(build / "lib" / "libsluice_mtia_sim.so")
     config.required_device_types = ["cpu", "vulkan", "mtia"]
     config.validates_vulkan = True
+    # Only a program that has the sanitizer's runtime can load libraries that need it.
+    if not config.sanitizers:
+        config.available_features.add("unsanitized-libraries")
     config.available_features.update(f"{path.name}-double" for path in build.glob("lib/doubles/*"))
 else:
     # The installed execution tests take their tools from PATH, and assume no device or layer.

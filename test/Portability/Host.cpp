@@ -40,6 +40,12 @@ static Status run(const char *deviceName, const char *file) {
   return results.ok() ? device->synchronize() : results.status();
 }
 
+/// glibc loses its copy of LOCPATH when it makes a locale.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" const char *__lsan_default_suppressions() {
+  return "leak:argz_add_sep\n";
+}
+
 int main(int argc, char **argv) {
   std::locale::global(std::locale(""));
   for (int i = 1; i + 1 < argc; i += 2) {

@@ -1,5 +1,6 @@
 // The dialect and the passes work in the stock mlir-opt.
 
+// REQUIRES: unsanitized-libraries
 // DEFINE: %{plugin} = %{build}/lib/libsluice_mlir_plugin.so
 // RUN: mlir-opt %s --load-dialect-plugin=%{plugin} \
 // RUN:   --pass-pipeline='builtin.module(sluice-legalize-priorities{target=hip})' | FileCheck %s

@@ -1,4 +1,4 @@
-// REQUIRES: x86_64
+// REQUIRES: x86_64, unsanitized-libraries
 // RUN: rm -rf %t && mkdir %t && cd %t
 // RUN: sluice-compile %s --target=cpu:x86-64 --emit=shared -o libanswer.so
 // RUN: %{python} %S/Inputs/load.py libanswer.so | FileCheck %s
