@@ -175,21 +175,19 @@ Status CachingAllocator::waitForCachedBlocks() {
 Result<Block *> CachingAllocator::createBlockOrReclaim(size_t size,
                                                        size_t capacity,
                                                        SluiceStream *stream) {
-  Result<Block *> block = createBlock(capacity, stream);
-  if (block.status().code() != StatusCode::OutOfMemory)
-    return block;
-
   // Rounding up to a class must not be why a request fails. Once freed, such a
   // block serves the class below.
   size_t least = (size + Allocator::kAlignment - 1) & -Allocator::kAlignment;
-  auto attempt = [&] {
+  Result<Block *> block = nullptr;
+  auto attempt = [&, isRetry = false]() mutable {
     block = createBlock(capacity, stream);
-    if (block.status().code() == StatusCode::OutOfMemory && least != 0 &&
+    if (std::exchange(isRetry, true) &&
+        block.status().code() == StatusCode::OutOfMemory && least != 0 &&
         least < capacity)
       block = createBlock(least, stream);
     return block.status();
   };
-  SLUICE_TRY(reclaimAndRetry(*this, attempt, size));
+  SLUICE_TRY(withRoom(*this, attempt, size));
   return block;
 }
 

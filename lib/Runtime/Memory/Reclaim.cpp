@@ -23,32 +23,26 @@ static std::vector<CachingAllocator *> findRivals(CachingAllocator &own) {
   return caches;
 }
 
-Status runtime::reclaimAndRetry(CachingAllocator &own,
-                                const std::function<Status()> &attempt,
-                                std::optional<size_t> size) {
-  own.countRetry();
-  auto retry = [&] {
+Status runtime::makeRoom(CachingAllocator &own, int earlier,
+                         const Status &failure, std::optional<size_t> size) {
+  // A host function could be waiting for itself.
+  int retries = ThreadState::get().inHostFunction ? 1 : 2;
+  if (earlier < retries) {
+    if (earlier == 0)
+      own.countRetry();
+    else
+      SLUICE_TRY(own.waitForCachedBlocks());
     // A block that a driver refuses to take is no reason to give up.
     for (CachingAllocator *cache : findRivals(own))
       if (Status status = cache->emptyCache(); !status.ok())
         cache->device->defer(status);
-    return attempt();
-  };
-
-  Status status = retry();
-  // A host function could be waiting for itself.
-  if (status.code() == StatusCode::OutOfMemory &&
-      !ThreadState::get().inHostFunction) {
-    SLUICE_TRY(own.waitForCachedBlocks());
-    status = retry();
+    return {};
   }
-  if (status.code() != StatusCode::OutOfMemory)
-    return status;
 
   AllocatorStatistics now = own.getStatistics();
   return makeError(StatusCode::OutOfMemory, "out of memory on ",
                    own.device ? own.device->name : "the host",
                    size ? concat(": asked for ", *size, " bytes") : "",
                    " while holding ", now.bytesReserved, " bytes, ",
-                   now.bytesInUse, " of them in use (", status.message(), ')');
+                   now.bytesInUse, " of them in use (", failure.message(), ')');
 }

@@ -5,25 +5,27 @@
 
 #include "Memory/CachingAllocator.h"
 
-#include <functional>
+#include <optional>
 
 namespace sluice::runtime {
 
-/// Makes an `attempt` that was out of memory again: after the caches have been
-/// emptied, and then after the pending blocks of `own` have been waited for.
-/// The failure names any `size` that was asked for. Since it waits, a lock
-/// belongs inside the attempt.
-Status reclaimAndRetry(CachingAllocator &own,
-                       const std::function<Status()> &attempt,
-                       std::optional<size_t> size);
+/// Answers an attempt that was out of memory, after so many `earlier` ones. It
+/// empties the caches, and the second time first waits for the pending blocks
+/// of `own`. After that it fails, and names any `size` that was asked for.
+Status makeRoom(CachingAllocator &own, int earlier, const Status &failure,
+                std::optional<size_t> size);
 
 /// For a call of the backend that may need the memory that the caches hold.
+/// Making room may wait, so a lock belongs inside the attempt.
 template <typename Attempt>
-Status withRoom(CachingAllocator &own, Attempt attempt) {
-  Status status = attempt();
-  if (status.code() == StatusCode::OutOfMemory) [[unlikely]]
-    status = reclaimAndRetry(own, std::ref(attempt), std::nullopt);
-  return status;
+Status withRoom(CachingAllocator &own, Attempt attempt,
+                std::optional<size_t> size = std::nullopt) {
+  for (int earlier = 0;; ++earlier) {
+    Status status = attempt();
+    if (status.code() != StatusCode::OutOfMemory) [[likely]]
+      return status;
+    SLUICE_TRY(makeRoom(own, earlier, status, size));
+  }
 }
 
 } // namespace sluice::runtime
