@@ -14,6 +14,7 @@ SLUICE_API int32_t sluice_array_borrow(SluiceDevice *device, void *data,
 SLUICE_API int32_t sluice_array_share(const SluiceArray *array,
                                       SluiceArray *share);
 SLUICE_API bool sluice_array_is_constant(const SluiceArray *array);
+SLUICE_API int32_t sluice_array_check(const SluiceArray *array);
 SLUICE_API int32_t sluice_array_keep_alive(const SluiceArray *array,
                                            SluiceStream *stream);
 SLUICE_API int32_t sluice_release_after(SluiceStream *stream,

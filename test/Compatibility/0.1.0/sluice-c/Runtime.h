@@ -5,7 +5,7 @@
 extern "C" {
 #endif
 #define SLUICE_API __attribute__((visibility("default")))
-#define SLUICE_ABI_VERSION 2
+#define SLUICE_ABI_VERSION 3
 SLUICE_API uint32_t sluice_abi_version(void);
 SLUICE_API const char *sluice_last_error(void);
 typedef struct SluiceDevice SluiceDevice;
