@@ -56,7 +56,7 @@ static FailureOr<int64_t> limitThreads(LaunchOp launch) {
   ImplicitLocOpBuilder builder(launch.getLoc(), launch);
   Index count = 1;
   for (Value size : launch.getBlock())
-    count = count * min(Index(builder, size), kMaxThreads + 1);
+    count = count * max(min(Index(builder, size), kMaxThreads + 1), 0);
   std::string rule = ("a block whose threads cooperate needs from 1 to " +
                       Twine(kMaxThreads) + " of them")
                          .str();
@@ -100,9 +100,7 @@ static FailureOr<ThreadBlock> specialize(gpu::GPUFuncOp kernel,
   for (unsigned axis : llvm::seq(3))
     if (TypedAttr size = findConstant(
             launches, [&](LaunchOp launch) { return launch.getBlock()[axis]; }))
-      // The launch of an empty block fails, so any size will do for it.
-      block.sizes[axis] =
-          std::max<int64_t>(cast<IntegerAttr>(size).getInt(), 1);
+      block.sizes[axis] = cast<IntegerAttr>(size).getInt();
 
   auto builder =
       ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), &kernel.front());

@@ -28,6 +28,21 @@ func.func @main(%s: !sluice.stream) {
 // -----
 
 gpu.module @kernels {
+  gpu.func @k() kernel {
+    gpu.barrier
+    gpu.return
+  }
+}
+func.func @main(%s: !sluice.stream, %n: index) {
+  %less = arith.constant -1 : index
+  // expected-error @below {{a block whose threads cooperate needs from 1 to 1024 of them}}
+  sluice.launch %s @kernels::@k blocks in (%n, %n, %n) threads in (%n, %less, %less)
+  return
+}
+
+// -----
+
+gpu.module @kernels {
   gpu.func @k(%n: index) kernel {
     // expected-error @below {{they cannot do so inside 'scf.forall'}}
     scf.forall (%i) in (%n) {

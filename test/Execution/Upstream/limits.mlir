@@ -24,19 +24,3 @@ func.func @main(%threads: index, %bytes: i32) -> memref<i32> {
   }
   return %result : memref<i32>
 }
-
-// RUN: %{fail} --entry=empty --input=2xindex=0 2>&1 | FileCheck %s --check-prefix=EMPTY
-func.func @empty(%result: memref<2xindex>) {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  // EMPTY: limits.mlir:[[@LINE+1]]:3: {{.*}}needs from 1 to 1024 of them
-  gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
-      threads(%tx, %ty, %tz) in (%sx = %c2, %sy = %c0, %sz = %c1) {
-    %old = memref.load %result[%tx] : memref<2xindex>
-    gpu.barrier
-    memref.store %old, %result[%tx] : memref<2xindex>
-    gpu.terminator
-  }
-  return
-}
