@@ -31,10 +31,12 @@ namespace {
 // A name in cuda.h is a macro for the newest version of its function. Asking
 // for the version that a typedef names gives that typedef on every driver.
 namespace cu {
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declared names.
 #define SLUICE_DECLARE(name, symbol, version)                                  \
   Function<PFN_##symbol##_v##version> name{#symbol};
 #define SLUICE_DRIVER_CALL(name, parameters, symbol, version, hip)             \
   Function<PFN_##symbol##_v##version> name{#symbol};
+// NOLINTEND(bugprone-macro-parentheses)
 #include "Backends/Driver/Calls.def"
 SLUICE_CUDA_ONLY(SLUICE_DECLARE)
 /// Null before CUDA 11.7.

@@ -58,8 +58,10 @@ static CUDA_MEMSET_NODE_PARAMS_v1 describe(const FillNode &node) {
 
 namespace {
 namespace cu {
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declared names.
 #define SLUICE_DECLARE(name, symbol, version)                                  \
   Function<PFN_##symbol##_v##version> name{#symbol};
+// NOLINTEND(bugprone-macro-parentheses)
 SLUICE_GRAPH_CALLS(SLUICE_DECLARE)
 } // namespace cu
 

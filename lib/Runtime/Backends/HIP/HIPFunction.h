@@ -22,8 +22,9 @@ using HIPFunction = Function<Pointer, forgetLastHIPError>;
 
 } // namespace sluice::runtime::driver
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a name.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declared names.
 #define SLUICE_HIP_FUNCTION(name, symbol)                                      \
   HIPFunction<decltype(&symbol)> name{#symbol};
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif // SLUICE_LIB_RUNTIME_BACKENDS_HIP_HIPFUNCTION_H
