@@ -3,7 +3,8 @@
 // The parser recurses at each bracket and at each operator of an affine
 // expression. An alias adds depth without either, and aliases that use each
 // other twice make a short text print for ever. A few ops make a list as long
-// as their type says. This finds all of those in one pass over the characters.
+// as their type says, or crash on a broken list. This finds all of those in one
+// pass over the characters.
 //
 //===----------------------------------------------------------------------===//
 
@@ -69,6 +70,7 @@ private:
 
   /// Whether the next shape is that of an op with a value for each element.
   bool isListing = false;
+  bool hasBrokenList = false;
   uint64_t listed = 0;
   const uint64_t maxListed;
 };
@@ -101,6 +103,29 @@ static uint64_t countElements(StringRef shape) {
        !(shape = shape.ltrim("<x[] \t\r\n")).consumeInteger(10, size);)
     count = SaturatingMultiply(count, size);
   return count;
+}
+
+/// Whether `text` starts with `=` and a broken list of integers, after which
+/// linalg's parser goes on with a null attribute.
+static bool startsBrokenList(StringRef text) {
+  auto take = [&](StringRef token) {
+    for (text = text.ltrim(); text.starts_with("//");)
+      text = text.split('\n').second.ltrim();
+    return text.consume_front(token);
+  };
+  if (!take("="))
+    return false;
+  if (!take("["))
+    return true;
+  if (take("]"))
+    return false;
+  int64_t number = 0;
+  do {
+    take("-");
+    if (text.consumeInteger(text.starts_with("0x") ? 0 : 10, number))
+      return true;
+  } while (take(","));
+  return !take("]");
 }
 
 void Scanner::open(char opener) {
@@ -181,6 +206,8 @@ void Scanner::scanWord() {
     noteShape(countElements(rest));
   else if (previous == '.' && listsElements(word))
     isListing = true;
+  else if (previous == ')' && (word == "dimensions" || word == "permutation"))
+    hasBrokenList = startsBrokenList(rest);
 }
 
 void Scanner::scanToken() {
@@ -245,6 +272,8 @@ std::string Scanner::scan() {
       else if (takeNumber().size() > limits::kNumberLength)
         return concat("a number has more than ", limits::kNumberLength,
                       " characters");
+      if (hasBrokenList)
+        return "expected a list of integers in brackets after this";
       if (listed > maxListed)
         return concat("this op needs a value for each of ", listed,
                       " elements");

@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 using namespace sluice;
@@ -30,6 +31,17 @@ static int64_t countSpareArguments(gpu::LaunchOp launch) {
          gpu::LaunchOp::kNumConfigRegionAttributes - kClusterArguments;
 }
 
+/// The verifier inverts a masked transfer's map before it checks that map.
+static WalkResult checkPermutation(Operation *op) {
+  auto map = op->getAttrOfType<AffineMapAttr>("permutation_map");
+  if (!map ||
+      map.getValue().isProjectedPermutation(/*allowZeroInResults=*/true) ||
+      map.getValue().getNumResults() > map.getValue().getNumDims())
+    return WalkResult::advance();
+  return emitError(op->getLoc())
+         << "'" << op->getName() << "' needs a projected permutation_map";
+}
+
 LogicalResult sluice::checkTrustedIndices(Operation *root) {
   constexpr StringLiteral kAttributions = "workgroup_attributions";
   WalkResult walk = root->walk([&](Operation *op) {
@@ -39,6 +51,8 @@ LogicalResult sluice::checkTrustedIndices(Operation *root) {
       return checkIndex(op, kAttributions, INT16_MAX);
     if (isa<tensor::ConcatOp>(op))
       return checkIndex(op, "dim", INT16_MAX);
+    if (isa<vector::TransferReadOp, vector::TransferWriteOp>(op))
+      return checkPermutation(op);
     return WalkResult::advance();
   });
   return failure(walk.wasInterrupted());
@@ -47,5 +61,6 @@ LogicalResult sluice::checkTrustedIndices(Operation *root) {
 bool sluice::mayHaveTrustedIndices(StringRef text) {
   return text.contains(gpu::LaunchOp::getOperationName()) ||
          text.contains(gpu::GPUFuncOp::getOperationName()) ||
-         text.contains(tensor::ConcatOp::getOperationName());
+         text.contains(tensor::ConcatOp::getOperationName()) ||
+         text.contains("vector.transfer_");
 }

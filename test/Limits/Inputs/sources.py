@@ -199,6 +199,20 @@ REFUSED = {
         ),
         "'tensor.concat' cannot have dim = -1",
     ),
+    "broken-list": (
+        program(
+            "%m = memref.alloca() : memref<1xi8>\n"
+            "linalg.transpose ins(%m : memref<1xi8>) outs(%m : memref<1xi8>) permutation = 0]"
+        ),
+        "expected a list of integers",
+    ),
+    "transfer": (
+        program(
+            '"vector.transfer_write"() <{permutation_map = affine_map<(i) -> (i mod 2)>}>'
+            " : () -> ()"
+        ),
+        "needs a projected permutation_map",
+    ),
     "calls": (calls(NESTING + 8), f"calls and regions of this function nest more than {NESTING}"),
     "inlined": (calls(80, 2, "tensor<index>"), "more than 4194304 ops once its calls are inlined"),
     "frames": (frames(80), r"stack overflow: 'f\d+' is called too deeply"),
