@@ -18,7 +18,7 @@ class FixedString {
 public:
   void assign(llvm::StringRef text) {
     size = std::min(text.size(), Capacity);
-    std::copy_n(text.data(), size, bytes);
+    std::copy_n(text.begin(), size, bytes);
   }
   llvm::StringRef get() const { return {bytes, size}; }
 

@@ -31,8 +31,11 @@ extern "C" void __sanitizer_malloc_hook(const volatile void *, size_t) {
 // The standard library's other forms of new and delete end in these and free().
 void *operator new(size_t size, std::align_val_t alignment) {
   allocations.fetch_add(1, std::memory_order_relaxed);
-  if (untilFailure != 0 && --untilFailure == 0)
-    throw std::bad_alloc();
+  if (untilFailure != 0) {
+    --untilFailure;
+    if (untilFailure == 0)
+      throw std::bad_alloc();
+  }
   void *memory = nullptr;
   if (posix_memalign(&memory,
                      std::max(static_cast<size_t>(alignment), sizeof(void *)),

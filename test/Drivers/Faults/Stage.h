@@ -25,12 +25,11 @@ public:
   Stage(Target &target, const std::string &type);
 
   /// Device memory that holds `count` words of `value`.
-  Result<Buffer> makeWords(Stream stream, int64_t count, uint32_t value);
+  Result<Buffer> makeWords(Stream on, int64_t count, uint32_t value);
   /// Host memory that lives as long as the stage.
   uint32_t *keep(Words words);
   /// Downloads the start of `buffer`, waits, and expects it to be `expected`.
-  Status expectWords(Stream stream, const Buffer &buffer,
-                     const Words &expected);
+  Status expectWords(Stream on, const Buffer &buffer, const Words &expected);
   /// Expects that no download wrote after expectWords() had returned.
   void expectNoLateWrites() const;
 
